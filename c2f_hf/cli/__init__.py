@@ -1,0 +1,69 @@
+"""The `c2f` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from . import check, evaluate, parse, push, train
+
+_COMMANDS = {"parse": parse, "train": train, "evaluate": evaluate, "check": check, "push": push}
+
+
+class _ArgumentParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _ArgumentParser(
+        prog="c2f", description="Coarse-to-Fine semantic parsing.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"c2f_hf {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(
+                name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            )
+        )
+    args = parser.parse_args(map(_hyphenated, sys.argv[1:] if argv is None else argv))
+
+    try:
+        return _run(args)
+    except KeyboardInterrupt as stop:
+        print(f"c2f: {str(stop) or 'interrupted'}", file=sys.stderr)
+        return 128 + getattr(stop, "signal_number", signal.SIGINT)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    import transformers
+
+    from ..parser.errors import InputError
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    logger, handler = logging.getLogger("c2f_hf"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        return _COMMANDS[vars(args).pop("command")].run(args)
+    except InputError as error:
+        print(f"c2f: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    finally:
+        logger.removeHandler(handler)
+
+
+def _hyphenated(argument: str) -> str:
+    """Flags may be written with underscores, as in Hugging Face's scripts."""
+    flag, equals, value = argument.partition("=")
+    is_flag = flag.startswith("--") and " " not in flag
+    return flag.replace("_", "-") + equals + value if is_flag else argument

@@ -1,0 +1,58 @@
+"""Score a parser on a file of pairs or on a split of a named corpus."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..training.arguments import ReadingArguments
+from .flags import add_fields, add_model, read_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument("--corpus", help="a named corpus")
+    data.add_argument("--test-file", metavar="FILE", help="a file of pairs")
+    parser.add_argument("--split", default="test", help="the corpus's split (default: test)")
+    parser.add_argument("--predictions", metavar="OUT.jsonl", help="write each row's result here")
+    parser.add_argument(
+        "--database", metavar="FILE", help="a SQLite file, to add execution accuracy"
+    )
+    parser.add_argument("--bleu", action="store_true", help="add BLEU")
+    add_fields(parser, ReadingArguments)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..data.corpora import get_corpus
+    from ..evaluation.scoring import score_parser
+    from ..hub.loading import load_parser
+    from ..parser.errors import InputError
+
+    inputs = [Path(path).resolve() for path in (args.test_file, args.database) if path]
+    if args.predictions and Path(args.predictions).resolve() in inputs:
+        raise InputError(f"--predictions would overwrite {args.predictions}, which is an input")
+    if args.corpus is None:
+        pairs, database, bleu = read_file(args.test_file, args), args.database, args.bleu
+    else:
+        corpus = get_corpus(args.corpus)
+        pairs, database, bleu = (
+            corpus.load(args.split),
+            args.database or corpus.database_file(),
+            args.bleu or corpus.bleu,
+        )
+    parser = load_parser(args.model, args.revision)
+    if database and parser.model.config.language != "sql":
+        raise InputError(
+            f"a database runs only SQL, and {args.model} writes {parser.model.config.language}"
+        )
+
+    metrics, results = score_parser(parser, pairs, database=database, bleu=bleu)
+    print(json.dumps(metrics))
+    if args.predictions:
+        try:
+            Path(args.predictions).write_text(
+                "".join(json.dumps(result) + "\n" for result in results)
+            )
+        except OSError as error:
+            raise InputError(f"can't write {args.predictions}: {error.strerror}") from None
+    return 0

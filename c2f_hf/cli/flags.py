@@ -1,0 +1,48 @@
+"""Flags that several commands share."""
+
+import argparse
+import dataclasses
+import typing
+from typing import TYPE_CHECKING, Any
+
+from ..training.arguments import flag_name
+
+if TYPE_CHECKING:
+    from ..data.pairs import Pairs
+
+_METAVARS = {int: "N", float: "X"}
+
+
+def add_fields(parser: argparse.ArgumentParser, arguments: type) -> None:
+    """Add one flag for each field of a dataclass from `training.arguments`."""
+    for field in dataclasses.fields(arguments):
+        kind, *_ = typing.get_args(field.type) or (field.type,)
+        options: dict[str, Any] = {
+            key: field.metadata[key]
+            for key in ("help", "choices", "required", "metavar")
+            if key in field.metadata
+        }
+        if kind is bool:
+            options["action"] = "store_true"
+        else:
+            options["type"] = kind
+            if "choices" not in options:
+                options.setdefault(
+                    "metavar", _METAVARS.get(kind, field.name.split("_")[-1].upper())
+                )
+        parser.add_argument(flag_name(field.name), default=field.default, **options)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default="django", help="a folder, a Hub id or a shipped name (default: django)"
+    )
+    parser.add_argument("--revision", help="the branch, tag or commit of a Hub model")
+
+
+def read_file(path: str, args: argparse.Namespace) -> "Pairs":
+    """Read pairs as the flags of `ReadingArguments` say."""
+    from ..data.columns import Wanted
+    from ..data.pairs import read_pairs
+
+    return read_pairs(path, Wanted(args.utterance_column, args.target_column), args.encoding)

@@ -1,0 +1,68 @@
+"""Parse utterances given as arguments, or one on each line of standard input."""
+
+import argparse
+import codecs
+import json
+import sys
+from collections.abc import Iterator
+from io import BufferedIOBase, IncrementalNewlineDecoder
+from typing import cast
+
+from .flags import add_model
+
+_CHUNK = 1 << 16  # bytes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("texts", metavar="TEXT", nargs="*", help="an utterance")
+    parser.add_argument("--json", action="store_true", help="write each result as a JSON object")
+    add_model(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..hub.loading import load_parser
+    from ..parser.errors import MAX_CHARACTERS
+
+    parser = load_parser(args.model, args.revision)
+    chunks = (
+        [args.texts]
+        if args.texts
+        else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
+    )
+    number = status = 0
+    for texts in chunks:
+        for result in parser(texts):
+            number += 1
+            if "error" in result:
+                print(
+                    f"c2f: error: {'text' if args.texts else 'line'} {number}: {result['error']}",
+                    file=sys.stderr,
+                )
+                status = 2
+            if args.json:
+                print(json.dumps(result))
+            else:  # in a stream, line n of the output must answer line n of the input
+                print(result["output"] if args.texts else result["output"].replace("\n", "\\n"))
+        sys.stdout.flush()
+    return status
+
+
+def arriving_lines(stream: BufferedIOBase, longest: int) -> Iterator[list[str]]:
+    """The lines that have arrived so far, again and again: many from a file, one from a person.
+
+    Of a line that is longer than `longest`, only enough is kept to show that it is.
+    """
+    chunk = stream.read1(_CHUNK)
+    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        decoder = codecs.getincrementaldecoder("utf-16")("replace")
+    else:
+        decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    newlines = IncrementalNewlineDecoder(decoder, translate=True)
+    pending = ""
+    while chunk:
+        *lines, pending = (pending + newlines.decode(chunk)).split("\n")
+        pending = pending[: longest + 1]
+        yield lines
+        chunk = stream.read1(_CHUNK)
+    if rest := pending + newlines.decode(b"", final=True):
+        yield [rest.removesuffix("\n")]

@@ -1,0 +1,1 @@
+"""Users' files, named corpora, and checks on both."""

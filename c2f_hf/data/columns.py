@@ -1,0 +1,163 @@
+"""Finding a table's header, and which columns hold the utterances and the targets."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..parser.errors import InputError
+from ..parser.language import share
+
+# Usual column names, folded by `_fold`, from the most telling group to the least.
+_UTTERANCE_NAMES = (
+    "utterance",
+    "request question nl naturallanguage prompt instruction sentence rewrittenintent userquery",
+    "input text source src intent description english command query",
+)
+_TARGET_NAMES = (
+    "target",
+    "sql sqlquery code program logicalform lf snippet call json python parse funql mr completion",
+    "query output tgt response answer command",
+)
+_FALLBACKS = {"rewrittenintent": "intent"}  # where the first is empty the second stands in
+_HEADER_SEARCH = 30  # rows
+
+
+class Row(NamedTuple):
+    number: int  # as the user's editor shows it
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Wanted(NamedTuple):
+    """The columns that the user asked for, each by name or by a number from 1."""
+
+    utterance: str | None = None
+    target: str | None = None
+
+
+class Layout(NamedTuple):
+    body: list[Row]
+    utterance: int
+    target: int
+    fallback: int | None  # the column to read where the utterance is empty
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name[:200].casefold())
+
+
+def _matches(
+    header: Row, names: Sequence[str], wanted: str | None, taken: Sequence[int] = ()
+) -> list[int]:
+    """The columns with the wanted name, or else those in the most telling group of usual names."""
+    folded = {
+        column: _fold(cell) for column, cell in enumerate(header.cells) if column not in taken
+    }
+    if wanted is not None:
+        exact = [column for column in folded if header.cells[column].strip() == wanted]
+        return exact or [
+            column for column, name in folded.items() if name and name == _fold(wanted)
+        ]
+    for group in names:
+        usual = group.split()
+        plurals = [re.sub("y$", "ie", name) + "s" for name in usual]
+        if found := [column for column, name in folded.items() if name in usual + plurals]:
+            return found
+    return []
+
+
+def _named_columns(header: Row, wanted: Wanted) -> tuple[list[int], list[int]]:
+    utterances = _matches(header, _UTTERANCE_NAMES, wanted.utterance)
+    targets = _matches(header, _TARGET_NAMES, wanted.target)
+    # A name such as "query" can mean either, so it takes the part that the other columns leave.
+    if others := _matches(header, _TARGET_NAMES, wanted.target, taken=utterances):
+        return utterances, others
+    return _matches(header, _UTTERANCE_NAMES, wanted.utterance, taken=targets), targets
+
+
+def find_header(rows: Sequence[Row], wanted: Wanted) -> int | None:
+    """The index of the first row that names both columns."""
+    for index, row in enumerate(rows[:_HEADER_SEARCH]):
+        if all(_named_columns(row, wanted)):
+            return index
+    return None
+
+
+def lay_out(
+    rows: list[Row], wanted: Wanted, note: Callable[[str], None], *, has_header: bool = False
+) -> Layout:
+    """`rows` has no empty row. With `has_header`, the first is known to be the header."""
+    start = 0 if has_header else find_header(rows, wanted)
+    if start is None:
+        # A title fills fewer cells than the table below it.
+        usual = sorted(row.filled for row in rows)[len(rows) // 2]
+        start = next(index for index, row in enumerate(rows) if row.filled >= min(usual, 2))
+        has_header = _looks_like_header(rows[start], rows[start + 1 :], wanted)
+        if has_header:
+            note(f"row {rows[start].number} was taken for the header")
+    else:
+        has_header = True
+    if start:
+        note(f"rows above row {rows[start].number} were skipped as a title")
+
+    header = rows[start] if has_header else Row(0, [])
+    body = [row for row in rows[start + has_header :] if row.cells != header.cells]
+    if len(body) < len(rows) - start - has_header:
+        note("repeats of the header were skipped")
+    if not body:
+        raise InputError("has no pairs")
+    utterance, target = _choose(header, body, wanted)
+    fallback = _FALLBACKS.get(_fold(header.cell(utterance)))
+    return Layout(body, utterance, target, next(iter(_matches(header, (), fallback)), None))
+
+
+def _looks_like_header(first: Row, rest: Sequence[Row], wanted: Wanted) -> bool:
+    """Whether a row has a known name, or only short labels where the rows below have programs."""
+
+    def is_labels(row: Row) -> bool:
+        return all(
+            re.fullmatch(r"\s*([^\W\d][\w-]*( \w+){0,2}:?|#)?\s*", cell[:200]) for cell in row.cells
+        )
+
+    if not is_labels(first):
+        return False
+    return any(_named_columns(first, wanted)) or (
+        bool(rest) and share(map(is_labels, rest[:200])) < 0.05
+    )
+
+
+def _choose(header: Row, body: Sequence[Row], wanted: Wanted) -> tuple[int, int]:
+    named = {column for column, cell in enumerate(header.cells) if cell.strip()}
+    used = sorted(named | {c for row in body for c, cell in enumerate(row.cells) if cell.strip()})
+    listing = ", ".join(repr(header.cell(c).strip()[:40] or c + 1) for c in used[:20])
+
+    chosen: list[int | None] = []
+    for role, asked, found in zip(
+        Wanted._fields, wanted, _named_columns(header, wanted), strict=True
+    ):
+        if asked is not None and not found:
+            if not (asked.isdecimal() and int(asked) - 1 in used):
+                raise InputError(f"has no column {asked!r}; its columns are {listing}")
+            found = [int(asked) - 1]
+        if len(found) > 1:
+            names = " and ".join(repr(header.cells[column]) for column in found)
+            raise InputError(f"{names} could each be the {role}: choose with --{role}-column")
+        chosen.append(found[0] if found else None)
+
+    spare = [column for column in used if column not in chosen]
+    if len(spare) != chosen.count(None) and None in chosen:
+        if len(used) < 2:
+            raise InputError("has only one column, where an utterance and a target are needed")
+        raise InputError(
+            f"has the columns {listing}: choose two with --utterance-column and --target-column"
+        )
+    utterance, target = (spare.pop(0) if column is None else column for column in chosen)
+    if utterance == target:
+        raise InputError(f"column {utterance + 1} can't be both the utterance and the target")
+    return utterance, target

@@ -1,0 +1,138 @@
+"""Reading (utterance, target) pairs from a user's file or dataset."""
+
+import io
+import logging
+import os
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+from datasets import Dataset, Features, Value
+
+from ..parser.errors import InputError
+from .columns import Row, Wanted, lay_out
+from .delimited import read_delimited
+from .encodings import decode
+from .records import read_arrow, read_json
+from .workbook import read_workbook
+
+logger = logging.getLogger(__name__)
+
+PairSource = str | os.PathLike[str] | Dataset
+
+_JSON_START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*\{|\[\s*\[\s*")')
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs, with the name of their source and each one's row number there, for messages."""
+
+    name: str
+    rows: list[int]
+    utterances: list[str]
+    targets: list[str]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def select(self, indices: Iterable[int]) -> "Pairs":
+        kept = list(indices)
+        return Pairs(
+            self.name,
+            [self.rows[index] for index in kept],
+            [self.utterances[index] for index in kept],
+            [self.targets[index] for index in kept],
+        )
+
+    def to_dataset(self) -> Dataset:
+        features = Features({"utterance": Value("string"), "target": Value("string")})
+        return Dataset.from_dict({"utterance": self.utterances, "target": self.targets}, features)
+
+
+def load_pairs(
+    source: PairSource,
+    *,
+    utterance_column: str | None = None,
+    target_column: str | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file into "utterance" and "target".
+
+    Columns are found by their usual names or, if there are two, by position; the keywords choose
+    them by name or by a number from 1. Cells stay text. A row with one empty cell is kept.
+
+    Raises:
+        InputError: If the file can't be read, or can be read in more than one way.
+    """
+    return read_pairs(source, Wanted(utterance_column, target_column), encoding).to_dataset()
+
+
+def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | None = None) -> Pairs:  # noqa: B008
+    name = (
+        (source.info.dataset_name or "dataset")
+        if isinstance(source, Dataset)
+        else os.fspath(source)
+    )
+
+    def note(message: str) -> None:
+        logger.warning("%s: %s", name, message)
+
+    try:
+        if isinstance(source, Dataset):
+            rows, has_header = read_arrow(source.with_format(None))
+        else:
+            rows, has_header = _read_file(Path(source).expanduser(), wanted, encoding, note)
+        if not rows:
+            raise InputError("has no pairs")
+        body, utterance, target, fallback = lay_out(rows, wanted, note, has_header=has_header)
+        utterances = [
+            _tidy(row, utterance) or ("" if fallback is None else _tidy(row, fallback))
+            for row in body
+        ]
+        return Pairs(
+            name, [row.number for row in body], utterances, [_tidy(r, target) for r in body]
+        )
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{name}: is nested too deeply to read") from None
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from None
+
+
+def _read_file(
+    path: Path, wanted: Wanted, encoding: str | None, note: Callable[[str], None]
+) -> tuple[list[Row], bool]:
+    """The rows, and whether the first is surely a header. The content decides the format."""
+    content = path.read_bytes()
+    if content.startswith(b"PK\x03\x04"):
+        return read_workbook(content, wanted, note), False
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("is an old or password-protected Excel file: save it as .xlsx or CSV")
+    if content.startswith(b"\x1f\x8b"):
+        raise InputError("is compressed: unpack it first")
+    if content.startswith(b"PAR1"):
+        try:
+            table = pyarrow.parquet.ParquetFile(io.BytesIO(content)).read()
+        except pyarrow.ArrowException as error:
+            raise InputError(f"is not a readable Parquet file ({error})") from None
+        return read_arrow(
+            table.select([c for c in table.column_names if c[:2] != "__"]).to_pylist()
+        )
+    text = decode(content, encoding, note)
+    if text.strip() and (
+        path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
+    ):
+        return read_json(text)
+    return read_delimited(text, wanted), False
+
+
+def _tidy(row: Row, column: int) -> str:
+    text = row.cell(column)
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"row {row.number} is not valid UTF-8 text")
+    return (textwrap.dedent(text) if text[:1].isspace() else text).strip()

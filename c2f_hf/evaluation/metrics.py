@@ -1,0 +1,88 @@
+"""The metrics, as an `evaluate` module."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import datasets
+import evaluate
+import sacrebleu
+
+from ..parser.language import Language, share
+from ..parser.languages import language_class
+from .execution import Database
+
+_INPUTS = """
+Args:
+    predictions, references: Programs as text.
+    language: A language's name, or a tokenizer's `target_language`.
+    sketches, gold_sketches: Add `sketch_accuracy`. A gold sketch of None counts as missed.
+    gold_sketch_predictions: Outputs made from the gold sketches; adds `gold_sketch_accuracy`.
+    database: A SQLite file; adds `execution_accuracy`.
+    bleu: Adds corpus BLEU-4 over code tokens.
+Returns:
+    `examples`, and `exact_match`, `well_formed` and the rest as percentages.
+"""
+
+
+class ParsingMetric(evaluate.Metric):
+    """Exact match by a language's equality, and the figures that explain it."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"keep_in_memory": True} | kwargs)
+
+    def _info(self) -> evaluate.MetricInfo:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description=self.__doc__,
+            citation="",
+            inputs_description=_INPUTS,
+            features=datasets.Features({"predictions": text, "references": text}),
+        )
+
+    def _compute(
+        self,
+        *,
+        predictions: Sequence[str],
+        references: Sequence[str],
+        language: str | Language,
+        sketches: Sequence[str] | None = None,
+        gold_sketches: Sequence[str | None] | None = None,
+        gold_sketch_predictions: Sequence[str] | None = None,
+        database: str | os.PathLike[str] | None = None,
+        bleu: bool = False,
+    ) -> dict[str, float]:
+        if isinstance(language, str):
+            language = language_class(language)()
+        scores = {
+            "examples": len(references),
+            "exact_match": _percent(map(language.equal, predictions, references)),
+            "well_formed": _percent(map(language.is_well_formed, predictions)),
+        }
+        if sketches is not None and gold_sketches is not None:
+            scores["sketch_accuracy"] = _percent(
+                a == b for a, b in zip(sketches, gold_sketches, strict=True)
+            )
+        if gold_sketch_predictions is not None:
+            pairs = zip(gold_sketch_predictions, references, strict=True)
+            scores["gold_sketch_accuracy"] = _percent(language.equal(*pair) for pair in pairs)
+        if database is not None:
+            scores["execution_accuracy"] = _percent(
+                map(Database(database).same_result, predictions, references)
+            )
+        if bleu:
+            outputs, targets = (list(map(_code_tokens, side)) for side in (predictions, references))
+            scorer = sacrebleu.BLEU(tokenize="none", smooth_method="none", force=True)
+            scores["bleu"] = round(scorer.corpus_score(outputs, [targets]).score, 2)
+        return scores
+
+
+def _percent(flags: Iterable[bool]) -> float:
+    return round(100 * share(flags), 2)
+
+
+def _code_tokens(code: str) -> str:
+    """Tokens as CoNaLa counts them: symbols apart, camel case split, all quotes alike."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("['\"]", "`", code))
+    return " ".join(re.findall(r"[A-Za-z0-9_]+|\S", spaced))

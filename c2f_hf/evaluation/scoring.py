@@ -1,0 +1,44 @@
+"""Running a parser over pairs and scoring it. Every pair counts."""
+
+import os
+
+from ..data.pairs import Pairs
+from ..parser.errors import InputError
+from ..parser.language import Language
+from ..parser.pipeline_c2f import Result, SemanticParsingPipeline
+from .metrics import ParsingMetric
+
+
+def score_parser(
+    parser: SemanticParsingPipeline,
+    pairs: Pairs,
+    *,
+    database: str | os.PathLike[str] | None = None,
+    bleu: bool = False,
+) -> tuple[dict[str, float], list[Result]]:
+    """The metrics, and the parser's result for each pair."""
+    language = parser.tokenizer.target_language
+    gold = [
+        _gold_sketch(language, *pair) for pair in zip(pairs.utterances, pairs.targets, strict=True)
+    ]
+    results = parser(pairs.utterances)
+    # A sketch that is missing, or that the model can't read, gives an empty result.
+    guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold])
+    metrics = ParsingMetric().compute(
+        predictions=[result["output"] for result in results],
+        references=pairs.targets,
+        language=language,
+        sketches=[result["sketch"] for result in results],
+        gold_sketches=gold,
+        gold_sketch_predictions=[result["output"] for result in guided],
+        database=database,
+        bleu=bleu,
+    )
+    return metrics, results
+
+
+def _gold_sketch(language: Language, utterance: str, target: str) -> str | None:
+    try:
+        return " ".join(language.split(target, utterance).sketch)
+    except InputError:
+        return None

@@ -1,0 +1,1 @@
+"""Finding checkpoints, describing them in cards, and publishing them."""

@@ -1,0 +1,80 @@
+"""Model cards, generated from the record of a training run."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from ..parser.configuration_c2f import TASK, C2FConfig
+from ..parser.errors import MAX_CHARACTERS, MAX_WORDS
+
+CARD_NAME = "README.md"
+
+_TEMPLATE = Path(__file__).with_name("card_template.md")
+_LOCAL_MODEL = 'model=".",  # this checkpoint\'s folder'
+_METRIC_NAMES = {
+    "exact_match": "Exact match",
+    "execution_accuracy": "Execution accuracy",
+    "bleu": "BLEU",
+    "sketch_accuracy": "Sketch accuracy",
+    "gold_sketch_accuracy": "Exact match given the gold sketch",
+    "well_formed": "Well-formed",
+}
+
+
+def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelCard:
+    """A card for a model; `run` is the content of its `training_run.json`, if it has one."""
+    data = run["data"] if run else {}
+    results = run["results"] if run else {}
+    metadata = ModelCardData(
+        library_name="transformers",
+        license=data.get("license"),
+        tags=[TASK, "coarse-to-fine", "custom_code"],
+        model_name=f"c2f-{data['id']}" if run else None,
+        eval_results=[
+            EvalResult(
+                task_type=TASK,
+                dataset_type=data["id"],
+                dataset_name=data["title"],
+                dataset_split=split,
+                metric_type=metric,
+                metric_name=_METRIC_NAMES[metric],
+                metric_value=value,
+            )
+            for split, scores in results.items()
+            for metric, value in scores.items()
+            if metric in _METRIC_NAMES
+        ]
+        or None,
+    )
+    reported = {
+        key: name for key, name in _METRIC_NAMES.items() if any(key in s for s in results.values())
+    }
+    card = ModelCard.from_template(
+        metadata,
+        template_path=str(_TEMPLATE),
+        config=config,
+        run=run,
+        metrics=reported,
+        local_model=_LOCAL_MODEL,
+        max_words=f"{MAX_WORDS:,}",
+        max_characters=f"{MAX_CHARACTERS:,}",
+        text=_as_text,
+    )
+    return card
+
+
+def card_for_hub(path: Path, config: C2FConfig, repo_id: str, revision: str | None) -> str:
+    """The checkpoint's card, with any edits by its owner, and with the snippet loading from the Hub."""
+    text = path.read_text("utf-8") if path.is_file() else str(make_card(config))
+    where = f'model="{repo_id}",' + (f"\n    revision={revision!r}," if revision else "")
+    return text.replace(_LOCAL_MODEL, where)
+
+
+def _as_text(value: object) -> str:
+    """A user's text, such as a file name, made inert in Markdown."""
+    return re.sub(
+        r"[\\`*\[\]<>&|#$~!{}]|\b_|_\b", lambda c: f"&#{ord(c[0])};", " ".join(str(value).split())
+    )

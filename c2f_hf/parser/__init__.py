@@ -1,0 +1,18 @@
+"""All the code that a checkpoint carries. Importing it registers the model with transformers.
+
+transformers follows only `from .sibling import name` when it saves this code, so the folder is flat.
+"""
+
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from .configuration_c2f import TASK, C2FConfig
+from .modeling_c2f import C2FForSemanticParsing
+from .pipeline_c2f import SemanticParsingPipeline
+from .tokenization_c2f import C2FTokenizer
+
+AutoConfig.register(C2FConfig.model_type, C2FConfig)
+AutoModel.register(C2FConfig, C2FForSemanticParsing)
+AutoModelForSeq2SeqLM.register(C2FConfig, C2FForSemanticParsing)
+AutoTokenizer.register(C2FConfig, C2FTokenizer)
+PIPELINE_REGISTRY.register_pipeline(TASK, SemanticParsingPipeline, pt_model=AutoModelForSeq2SeqLM)

@@ -1,0 +1,32 @@
+"""The one error for a user's mistake, and the stated limits on input."""
+
+MAX_CHARACTERS = 20_000  # of an utterance or a target
+MAX_WORDS = 2_048  # of an utterance; a punctuation mark is a word
+MAX_TARGET_TOKENS = 2_048  # sketch tokens plus values
+MAX_NESTING = 64
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message is one line that names the cause."""
+
+
+def check_limit(count: int, limit: int, subject: str, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"{subject} has {count:,} {unit}; the limit is {limit:,}")
+
+
+def check_text(text: object, subject: str) -> None:
+    """Refuse what is not text, or is too long to be worth reading."""
+    if not isinstance(text, str):
+        raise InputError(f"{subject} must be a string, not {type(text).__name__}")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{subject} is longer than the limit of {MAX_CHARACTERS:,} characters")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{subject} is not valid UTF-8 text") from None
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit in one of ours."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

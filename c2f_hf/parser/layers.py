@@ -1,0 +1,199 @@
+"""The encoders and decoders. Training and decoding call the same layers."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .configuration_c2f import C2FConfig
+from .vocabulary import PAD, SPECIAL_TOKENS, UNKNOWN
+
+LSTMState = tuple[Tensor, Tensor]
+
+# Stands for log 0. Unlike -inf it gives no NaN when a whole row is masked.
+IMPOSSIBLE = -1e9
+
+_MOST_SLOTS = 8  # later holes of one sketch token share the last slot embedding
+
+
+class Encoded(NamedTuple):
+    """A sequence after its encoder: `states[batch, length, hidden]` and `mask[batch, length]`."""
+
+    states: Tensor
+    mask: Tensor
+
+    def summary(self) -> Tensor:
+        """`[batch, hidden]`: each unit's largest value over the sequence."""
+        return self.states.masked_fill(~self.mask[..., None], -1.0).amax(1)
+
+
+def take(states: Tensor, positions: Tensor) -> Tensor:
+    """`states[b, positions[b, t]]`, from `[batch, length, width]` and `[batch, steps]`."""
+    return states.gather(1, positions[..., None].expand(-1, -1, states.size(-1)))
+
+
+def attend(queries: Tensor, memory: Encoded) -> tuple[Tensor, Tensor]:
+    """Contexts `[batch, steps, hidden]` and attention `[batch, steps, length]`."""
+    scores = (queries @ memory.states.mT).float()
+    weights = scores.masked_fill(~memory.mask[:, None], IMPOSSIBLE).softmax(
+        -1
+    )  # sₜₖ = softmaxₖ(dₜ·eₖ)
+    return weights.to(memory.states.dtype) @ memory.states, weights  # cₜ = Σₖ sₜₖ eₖ
+
+
+class LockedDropout(nn.Dropout):
+    """Dropout on `[batch, steps, width]` that hides the same units at every step."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        return input * functional.dropout(torch.ones_like(input[:, :1]), self.p)
+
+
+class LSTM(nn.LSTM):
+    """A one-layer LSTM that keeps its weights' precision under autocast.
+
+    Rounding errors grow along a recurrence, and many CPUs have no half-precision LSTM kernel.
+    """
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__(input_size, hidden_size, batch_first=True)
+
+    def forward(self, inputs: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:  # type: ignore[override]
+        dtype = self.weight_hh_l0.dtype
+        with torch.autocast(inputs.device.type, enabled=False):
+            return super().forward(
+                inputs.to(dtype), state and (state[0].to(dtype), state[1].to(dtype))
+            )
+
+
+class BiLSTM(nn.Module):
+    """Two LSTMs over right-padded rows. Packed sequences would miss the fused CPU kernel."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.rightward = LSTM(input_size, hidden_size // 2)
+        self.leftward = LSTM(input_size, hidden_size // 2)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        positions = torch.arange(mask.size(1), device=mask.device)
+        mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
+        leftward, _ = self.leftward(take(inputs, mirrored))
+        return torch.cat([self.rightward(inputs)[0], take(leftward, mirrored)], -1)
+
+
+class Bridge(nn.Linear):
+    """A decoder's first state, from the encoded utterance."""
+
+    def __init__(self, hidden_size: int) -> None:
+        super().__init__(hidden_size, 2 * hidden_size)
+
+    def forward(self, utterance: Encoded) -> LSTMState:  # type: ignore[override]
+        hidden, cell = super().forward(utterance.summary())[None].chunk(2, -1)
+        return hidden.tanh(), cell.contiguous()
+
+
+class UtteranceEncoder(nn.Module):
+    """Words and their features → e₁…eₙ."""
+
+    word_counts: Tensor
+
+    def __init__(self, config: C2FConfig) -> None:
+        super().__init__()
+        self.word_dropout = config.word_dropout
+        self.embedding = nn.Embedding(config.vocab_size, config.embedding_size, padding_idx=PAD)
+        self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
+        self.shortcut = nn.Linear(config.embedding_size, config.hidden_size, bias=False)
+        self.dropout = LockedDropout(config.dropout)
+        self.register_buffer("word_counts", torch.ones(config.vocab_size))
+
+    def embed(self, input_ids: Tensor, feature_ids: Tensor) -> Tensor:
+        ids = torch.cat([input_ids[..., None], feature_ids], -1)
+        if self.training and self.word_dropout:
+            # One draw hides a rare word and its rare features together, as for an unseen name.
+            chance = self.word_dropout / (self.word_dropout + self.word_counts[ids])
+            hidden = (torch.rand_like(chance[..., :1]) < chance) & (ids >= len(SPECIAL_TOKENS))
+            ids = ids.masked_fill(hidden, PAD)
+            ids[..., 0].masked_fill_(hidden[..., 0], UNKNOWN)
+        return self.embedding(ids).sum(2)
+
+    def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
+        words = self.dropout(self.embed(input_ids, feature_ids))
+        return Encoded(self.dropout(self.lstm(words, mask) + self.shortcut(words)), mask)
+
+
+class SketchDecoder(nn.Module):
+    """p(aₜ | a<ₜ, x) for any number of steps, given the tokens before them."""
+
+    def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(sketch_vocab_size, config.embedding_size)
+        self.bridge = Bridge(config.hidden_size)
+        self.lstm = LSTM(config.embedding_size, config.hidden_size)
+        self.combine = nn.Linear(2 * config.hidden_size, config.hidden_size)
+        self.output = nn.Linear(config.hidden_size, sketch_vocab_size)
+        self.dropout = LockedDropout(config.dropout)
+
+    def forward(
+        self, previous_ids: Tensor, utterance: Encoded, state: LSTMState
+    ) -> tuple[Tensor, Tensor, LSTMState]:
+        """Log-probabilities `[batch, steps, sketch vocabulary]`, attention, and the next state."""
+        states, state = self.lstm(self.dropout(self.embedding(previous_ids)), state)
+        contexts, attention = attend(states, utterance)
+        features = self.combine(torch.cat([states, contexts], -1)).tanh()  # tanh(W₁dₜ + W₂cₜ)
+        return self.output(self.dropout(features)).float().log_softmax(-1), attention, state
+
+
+class SketchEncoder(nn.Module):
+    """The sketch → v₁…vₘ."""
+
+    def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(sketch_vocab_size, config.embedding_size)
+        self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
+        self.slot_embedding = nn.Embedding(_MOST_SLOTS, config.hidden_size)
+        self.dropout = LockedDropout(config.dropout)
+
+    def forward(self, sketch_ids: Tensor) -> Encoded:
+        mask = sketch_ids != PAD
+        return Encoded(self.lstm(self.dropout(self.embedding(sketch_ids)), mask), mask)
+
+    def describe_holes(self, sketch: Encoded, owners: Tensor, slots: Tensor) -> Tensor:
+        """`[batch, holes, hidden]`: vₖ of the token that owns each hole, plus its place there."""
+        slots = slots.clamp(max=_MOST_SLOTS - 1)
+        return self.dropout(take(sketch.states, owners) + self.slot_embedding(slots))
+
+
+class FillDecoder(nn.Module):
+    """Steps from hole to hole, reading each hole's sketch state and the value before it."""
+
+    def __init__(self, config: C2FConfig) -> None:
+        super().__init__()
+        self.attend_to_sketch = config.attend_to_sketch
+        self.embedding = nn.Embedding(
+            config.value_vocab_size, config.embedding_size, padding_idx=PAD
+        )
+        self.read_copy = nn.Linear(config.hidden_size, config.embedding_size, bias=False)
+        self.bridge = Bridge(config.hidden_size)
+        self.lstm = LSTM(config.hidden_size + config.embedding_size, config.hidden_size)
+        self.combine = nn.Linear(
+            (3 + config.attend_to_sketch) * config.hidden_size, config.hidden_size
+        )
+        self.dropout = LockedDropout(config.dropout)
+
+    def embed(self, values: Tensor, marks: Tensor, utterance: Encoded) -> Tensor:
+        """A generated value's embedding, or the mean state of the words that a copy marks."""
+        generated = values.masked_fill(values >= self.embedding.num_embeddings, PAD)
+        weights = (marks / marks.sum(-1, keepdim=True).clamp(min=1)).to(utterance.states.dtype)
+        return self.embedding(generated) + self.read_copy(weights @ utterance.states)
+
+    def forward(
+        self, holes: Tensor, previous: Tensor, utterance: Encoded, sketch: Encoded, state: LSTMState
+    ) -> tuple[Tensor, Tensor, LSTMState]:
+        """States hₜ, output features oₜ (both `[batch, holes, hidden]`), and the next state."""
+        states, state = self.lstm(torch.cat([holes, self.dropout(previous)], -1), state)
+        memories = (utterance, sketch) if self.attend_to_sketch else (utterance,)
+        contexts = [attend(states, memory)[0] for memory in memories]
+        features = self.combine(torch.cat([states, holes, *contexts], -1)).tanh()
+        return states, self.dropout(features), state

@@ -1,0 +1,101 @@
+"""Spans of the utterance that a hole can copy, and the ids that point to them.
+
+A *route* is one way to produce a value. Its id is either an index into the value vocabulary or
+`len(vocabulary) + span id`. One value can have several routes; the one that stands for it is its
+first occurrence in the utterance, or else its vocabulary entry.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from torch import Tensor
+
+from .errors import MAX_WORDS
+from .language import Kind
+from .words import Utterance
+
+_ESCAPE = re.compile(r"""\\(?:[nrt\\'"]|x[0-9a-fA-F]{2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})""")
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: escape[0].encode().decode("unicode_escape"), text)
+
+
+# How a span may be respelled as it is copied. The order is part of the checkpoint format.
+STYLES: tuple[Callable[[str], str], ...] = (str, _unescape, str.lower, str.upper, str.title)
+
+# A repeated span of more words than this is credited to its first occurrence only.
+_LONGEST_REPEAT = 16
+
+Ids = TypeVar("Ids", int, Tensor)
+
+
+def pack_span(first: Ids, last: Ids, style: Ids) -> Ids:
+    return (first * MAX_WORDS + last) * len(STYLES) + style
+
+
+def unpack_span(span: Ids) -> tuple[Ids, Ids, Ids]:
+    words = span // len(STYLES)
+    return words // MAX_WORDS, words % MAX_WORDS, span % len(STYLES)
+
+
+def read_span(utterance: Utterance, span: int) -> str:
+    first, last, style = unpack_span(span)
+    return STYLES[style](utterance.span(first, last))
+
+
+def allowed_ends(utterance: Utterance, first: int, kind: Kind) -> tuple[int, int]:
+    """The half-open range of words at which a span of this kind may end; (0, 0) if none can."""
+    if kind.pattern is None:
+        return first, len(utterance)
+    if match := kind.pattern.match(utterance.text, utterance.starts[first]):
+        stop = bisect_right(utterance.ends, match.end())
+        for last in range(first, stop):
+            if kind.fits(utterance.span(first, last)):
+                return last, stop
+    return 0, 0
+
+
+def find_span(utterance: Utterance, value: str, kind: Kind) -> int | None:
+    """The first span that yields `value`, preferring one that needs no respelling."""
+    for start, end, style in _occurrences(utterance, value):
+        first, last = utterance.word_starting.get(start), utterance.word_ending.get(end)
+        if first is None or last is None or STYLES[style](utterance.text[start:end]) != value:
+            continue
+        if last in range(*allowed_ends(utterance, first, kind)):
+            return pack_span(first, last, style)
+    return None
+
+
+def _occurrences(utterance: Utterance, value: str) -> Iterator[tuple[int, int, int]]:
+    """Character ranges, each with a style, that might yield `value`."""
+    text = utterance.text
+    for start in utterance.starts:
+        if text.startswith(value, start):
+            yield start, start + len(value), 0
+    if "\\" in text:
+        escaped = repr(value)[1:-1]
+        bare = [(s, s + len(escaped)) for s in utterance.starts if text.startswith(escaped, s)]
+        yield from ((start, end, 1) for start, end in utterance.quotations + bare)
+    folded = value.casefold()
+    for start in utterance.starts:
+        if text[start : start + len(value)].casefold() == folded:
+            yield from ((start, start + len(value), style) for style in range(2, len(STYLES)))
+
+
+def spans_by_text(
+    utterance: Utterance, begins_value: Callable[[str], bool]
+) -> dict[str, list[int]]:
+    """The spans that may share their value with another route, grouped by their text."""
+    text = utterance.text
+    groups: dict[str, list[int]] = {}
+    for first in range(len(utterance)):
+        for last in range(first, len(utterance)):
+            span = utterance.span(first, last)
+            repeated = last - first < _LONGEST_REPEAT and text.find(span) != text.rfind(span)
+            if not repeated and not begins_value(span):
+                break
+            groups.setdefault(span, []).append(pack_span(first, last, 0))
+    return groups

@@ -1,0 +1,106 @@
+"""Cutting an utterance into words, and describing each word to the encoder."""
+
+from collections import Counter
+from functools import lru_cache
+
+import regex
+
+from .errors import MAX_WORDS, check_limit, check_text
+
+# These scripts don't mark off words (or, in Korean, particles) with spaces, so each character
+# counts as a word and span copying puts them together again.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_LETTER = rf"[\w--{_UNSPACED}]"
+_NUMBER = (
+    r"0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+"
+    r"|(?:\d+(?:_\d+)*(?:\.\d+)?|(?<!\S)\.\d+)(?:[eE][-+]?\d+)?"
+)
+_WORD = regex.compile(rf"{_NUMBER}|{_UNSPACED}\p{{M}}*|{_LETTER}+|\S\p{{M}}*", regex.V1)
+
+_UNESCAPED = r"(?<![^\\]\\)"
+_QUOTED = regex.compile(
+    r"""'\\'(?=[,.]?(?:\s|$))|"\\"(?=[,.]?(?:\s|$))"""
+    # A single quote inside a word is an apostrophe.
+    rf"|(?<=(?<!{_LETTER})[rbuf]?)'.*?{_UNESCAPED}'(?!{_LETTER})"
+    rf'|".*?{_UNESCAPED}"'
+    rf"|`[^`]*`|[“„][^“”„]*[”“]|‘[^‘]*?’(?!{_LETTER})|«[^«»]*»|「[^「」]*」|『[^『』]*』|《[^《》]*》",
+    regex.V1 | regex.DOTALL,
+)
+
+NUM_FEATURES = 5
+
+
+class Utterance:
+    """An utterance as words: word k is `text[starts[k]:ends[k]]`.
+
+    `quotations` holds the character range inside each pair of quotes. White space at the edge of
+    a quotation is a word of its own, so that `', '` can be copied.
+    """
+
+    def __init__(self, text: str) -> None:
+        check_text(text, "the utterance")
+        bounds = [match.span() for match in _WORD.finditer(text)]
+        check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+
+        self.text = text
+        self.quotations = [(m.start() + 1, m.end() - 1) for m in _QUOTED.finditer(text)]
+        edges = set()
+        for start, end in self.quotations:
+            inside = text[start:end]
+            edges |= {(start, end - len(inside.lstrip())), (start + len(inside.rstrip()), end)}
+        bounds = sorted(bounds + [(start, end) for start, end in edges if start < end])
+        check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+
+        self.starts = [start for start, _ in bounds]
+        self.ends = [end for _, end in bounds]
+        self.words = [text[start:end] for start, end in bounds]
+        self.word_starting = {start: k for k, start in enumerate(self.starts)}
+        self.word_ending = {end: k for k, end in enumerate(self.ends)}
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def span(self, first: int, last: int) -> str:
+        """Words `first` to `last`, inclusive, with their original spelling and spacing."""
+        return self.text[self.starts[first] : self.ends[last]]
+
+    def features(self) -> list[tuple[str, ...]]:
+        """For each word, its folded spelling and then `NUM_FEATURES` descriptions of it.
+
+        The descriptions are all that the encoder knows about a word that it never saw. Each
+        contains a space, so none can be mistaken for a word.
+        """
+        places = ["out"] * len(self)
+        for start, end in self.quotations:
+            opening, closing = self.word_ending.get(start), self.word_starting.get(end)
+            if opening is not None and closing is not None:
+                places[opening : closing + 1] = ["open", *["in"] * (closing - opening - 1), "close"]
+
+        counts, seen = Counter(self.words), set()
+        rows = []
+        for word, start, end, place in zip(self.words, self.starts, self.ends, places, strict=True):
+            touches = f"{start in self.word_ending:d}{end in self.word_starting:d}"
+            repeat = "once" if counts[word] == 1 else "again" if word in seen else "first"
+            seen.add(word)
+            rows.append((*_spelling_features(word), f"place {place} {touches} {repeat}"))
+        return rows
+
+
+@lru_cache(maxsize=1 << 14)
+def _spelling_features(word: str) -> tuple[str, ...]:
+    folded = word.casefold().strip() or " "
+    classes = "".join(
+        "A"
+        if c.isupper()
+        else "a"
+        if c.isalpha()
+        else "0"
+        if c.isdigit()
+        else c
+        if c == "_"
+        else "."
+        for c in word
+    )
+    shape = regex.sub(r"(.)\1+", r"\1\1", classes)[:6]
+    affixes = (f"head {folded[:3]}", f"stem {folded[:5]}", f"tail {folded[-3:]}")
+    return (folded, f"shape {shape}", *(affixes if len(folded) > 2 else ("", "", "")))

@@ -1,0 +1,1 @@
+"""The one Accelerate loop, with its settings, recipes and saved state."""

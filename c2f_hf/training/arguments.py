@@ -1,0 +1,101 @@
+"""The settings of a training run. They are also the flags of `c2f train`.
+
+Only the standard library is imported here, so that `c2f --help` is quick.
+"""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+
+def _setting(help: str, default: Any = None, **metadata: Any) -> Any:
+    """A setting that shapes the weights: a resumed run must repeat it."""
+    return field(default=default, metadata={"help": help, "shapes_weights": True, **metadata})
+
+
+def _option(help: str, default: Any = None, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": help, **metadata})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingArguments:
+    utterance_column: str | None = _option("the utterances' column, by name or number from 1")
+    target_column: str | None = _option("the targets' column, by name or number from 1")
+    encoding: str | None = _option("a text file's encoding, if the guess is wrong")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingArguments(ReadingArguments):
+    """A setting left at None comes from the corpus's recipe, or else follows the data."""
+
+    output_dir: str = _option("the folder for the checkpoint and its card", required=True)
+    corpus: str | None = _option("a named corpus, such as example or django")
+    train_file: str | None = _option("pairs in CSV, TSV, JSON, JSON Lines, xlsx or Parquet")
+    dataset_name: str | None = _option("a dataset on the Hub")
+    dataset_config_name: str | None = _option("that dataset's configuration")
+    validation_file: str | None = _option("pairs that choose the best weights")
+    validation_share: float | None = _setting(
+        "the share held out if there are no such pairs", range=(0, 0.5)
+    )
+    test_file: str | None = _option("pairs to score once at the end, for the card")
+    do_predict: bool = _option("score the corpus's or dataset's test split at the end", False)
+    database: str | None = _option("a SQLite file, to add execution accuracy")
+    language: str | None = _setting("python, sql, json, lambda or generic; detected by default")
+
+    from_pretrained: str | None = _setting("a checkpoint to continue from", is_path=True)
+    word_vectors: str | None = _setting(
+        "a GloVe-format file to start embeddings from", is_path=True
+    )
+    embedding_size: int | None = _setting("width of the embeddings", range=(1, 4096))
+    hidden_size: int | None = _setting("width of the LSTM states", range=(2, 4096))
+    copy_mode: str | None = _setting("copy any value, or only unknown ones", choices=("any", "oov"))
+    attend_to_sketch: bool | None = _setting("let the fill decoder attend to the sketch too")
+    dropout: float | None = _setting("dropout rate", range=(0, 0.95))
+    word_dropout: float | None = _setting("how readily rare words are hidden", range=(0, 1e3))
+    label_smoothing: float | None = _setting("smoothing of the sketch loss", range=(0, 0.95))
+
+    seed: int = _setting("the seed of all randomness", 0, range=(0, 2**32 - 1))
+    num_train_epochs: int | None = _setting("passes over the data", range=(1, 10**6))
+    learning_rate: float | None = _setting("the peak learning rate", range=(1e-12, 1e30))
+    weight_decay: float | None = _setting("AdamW's weight decay", range=(0, 10))
+    per_device_train_batch_size: int | None = _setting("rows in one forward pass", range=(1, 10**6))
+    gradient_accumulation_steps: int = _setting("forward passes in one update", 1, range=(1, 10**6))
+    early_stopping_patience: int | None = _setting(
+        "evaluations without a gain before stopping; 0 never stops", range=(0, 10**6)
+    )
+    mixed_precision: str | None = _setting("fp16 needs a GPU", choices=("no", "bf16", "fp16"))
+    save_dtype: str | None = _setting("how the weights are stored", choices=("float32", "float16"))
+    use_cpu: bool = _option("train on the CPU even if there is a CUDA GPU", False)
+
+    save_steps: int | None = _option(
+        "save the training state this often, besides at evaluations", range=(1, 10**12)
+    )
+    resume: bool = _option("continue the run in the output folder", False)
+    overwrite_output_dir: bool = _option("replace the model or run in the output folder", False)
+    report_to: str | None = _option("Accelerate trackers, comma-separated, such as tensorboard")
+    push_to_hub: str | None = _option("publish the result to this Hub repository", metavar="REPO")
+    hub_private_repo: bool = _option("make that repository private", False)
+    hub_revision: str | None = _option("publish to this branch")
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that shape the weights."""
+        return {
+            f.name: getattr(self, f.name) for f in fields(self) if "shapes_weights" in f.metadata
+        }
+
+    def mistake(self) -> str | None:
+        """What is wrong with the first setting that is out of range, if any is."""
+        for spec in fields(self):
+            value, flag = getattr(self, spec.name), flag_name(spec.name)
+            if value is None:
+                continue
+            if "range" in spec.metadata:
+                low, high = spec.metadata["range"]
+                if not low <= value <= high:
+                    return f"{flag} must be between {low:g} and {high:g}, not {value}"
+            if value not in spec.metadata.get("choices", [value]):
+                return f"{flag} must be one of {', '.join(spec.metadata['choices'])}, not {value!r}"
+        return None
+
+
+def flag_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")

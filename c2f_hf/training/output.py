@@ -1,0 +1,183 @@
+"""The output folder. Every write goes to a staging folder first, so a kill leaves whole files."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
+
+from ..hub.cards import CARD_NAME
+from ..parser.errors import InputError, first_line
+
+STATE_NAME = "training_state.safetensors"
+RUN_NAME = "training_run.json"
+LOG_NAME = "metrics.jsonl"
+STATE_VERSION = 1
+
+_STAGING, _LOCK = ".staging", ".lock"
+_SIGNS_OF_A_MODEL = (STATE_NAME, CONFIG_NAME, SAFE_WEIGHTS_NAME, "pytorch_model.bin")
+
+
+class SavedState(NamedTuple):
+    tensors: dict[str, Tensor]
+    progress: dict[str, Any]
+
+
+class OutputFolder:
+    """Used by the main process only."""
+
+    def __init__(self, path: str) -> None:
+        self.path = Path(path).expanduser()
+        self._lock = FileLock(self.path / _LOCK)
+        self._identity: Mapping[str, Any] = {}
+        self._replacing = False
+
+    def claim(self, *, resume: bool, overwrite: bool) -> None:
+        """Take the folder for this run, unless that would destroy something unasked."""
+        with self._reporting_failure():
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire(timeout=0)
+            except Timeout:
+                raise InputError(f"another run is training into {self.path}") from None
+        if overwrite:
+            self._replacing = not (resume and (self._has(STATE_NAME) or self._has(RUN_NAME)))
+        elif self._has(STATE_NAME) and not resume:
+            raise InputError(
+                f"{self.path} holds an unfinished run: add --resume to continue it, "
+                "or --overwrite-output-dir to start again"
+            )
+        elif not (resume and (self._has(STATE_NAME) or self._has(RUN_NAME))):
+            if any(map(self._has, _SIGNS_OF_A_MODEL)):
+                raise InputError(
+                    f"{self.path} already holds a model: add --overwrite-output-dir to replace it"
+                )
+            if self._has(CARD_NAME):
+                raise InputError(
+                    f"{self.path} has a {CARD_NAME}: add --overwrite-output-dir to replace it"
+                )
+
+    def release(self) -> None:
+        if self._lock.is_locked:
+            (self.path / _LOCK).unlink(missing_ok=True)
+            self._lock.release()
+
+    def recall(self, identity: Mapping[str, Any]) -> SavedState | dict[str, Any] | None:
+        """The state to resume from, the record of this run if it has finished, or None.
+
+        `identity` is the data and settings of the run, and must match what was saved.
+        """
+        self._identity = identity
+        if self._replacing:
+            return None
+        try:
+            if self._has(STATE_NAME):
+                with safe_open(self.path / STATE_NAME, "pt") as file:
+                    saved = json.loads(file.metadata()["run"])
+                    if saved["state_version"] > STATE_VERSION:
+                        raise InputError("it was saved by a newer version: upgrade c2f_hf")
+                    self._compare(saved["identity"])
+                    return SavedState(
+                        {k: file.get_tensor(k).clone() for k in file.keys()}, saved["progress"]
+                    )
+            if self._has(RUN_NAME):
+                record = json.loads((self.path / RUN_NAME).read_text("utf-8"))
+                self._compare(record["identity"])
+                return record
+        except InputError as error:
+            raise InputError(f"can't resume the run in {self.path}: {error}") from None
+        except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"the saved run in {self.path} is damaged: {first_line(error)}"
+            ) from None
+        return None
+
+    def _compare(self, saved: Mapping[str, Any]) -> None:
+        differences = [
+            f"{name} was {value}, and is now {self._identity.get(name)}"
+            for name, value in saved.items()
+            if value != self._identity.get(name)
+        ]
+        if differences:
+            raise InputError("; ".join(differences))
+
+    def save_state(self, state: SavedState) -> None:
+        run = {
+            "state_version": STATE_VERSION,
+            "identity": self._identity,
+            "progress": state.progress,
+        }
+        self.write(
+            lambda folder: save_file(state.tensors, folder / STATE_NAME, {"run": json.dumps(run)})
+        )
+
+    def save_log(self, entries: list[dict[str, Any]]) -> None:
+        text = "".join(json.dumps(entry) + "\n" for entry in entries)
+        self.write(lambda folder: (folder / LOG_NAME).write_text(text, "utf-8"))
+
+    def finish(self, record: Mapping[str, Any], card: str) -> None:
+        """Write the run's card and record, and drop its state."""
+
+        def write(folder: Path) -> None:
+            (folder / CARD_NAME).write_text(card, "utf-8")
+            content = {**record, "identity": self._identity}
+            (folder / RUN_NAME).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
+
+        self.write(write)
+        (self.path / STATE_NAME).unlink(missing_ok=True)
+
+    def write(self, fill: Callable[[Path], object]) -> None:
+        """Let `fill` write files into an empty folder, then move those that changed into place."""
+        staging = self.path / _STAGING
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            with self._reporting_failure():
+                staging.mkdir()
+                fill(staging)
+                self._move_in(staging)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _move_in(self, staging: Path) -> None:
+        changed = [path for path in staging.iterdir() if not _same(path, self.path / path.name)]
+        for path in changed:
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+        # When more than the weights changes, the folder has no config until all else is in place:
+        # a mixture of two models must not load.
+        config = staging / CONFIG_NAME
+        if config.exists() and {path.name for path in changed} - {SAFE_WEIGHTS_NAME}:
+            changed = [*(path for path in changed if path != config), config]
+            for name in (CONFIG_NAME, RUN_NAME, CARD_NAME):
+                (self.path / name).unlink(missing_ok=True)
+        for path in changed:
+            path.replace(self.path / path.name)
+
+    def _has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, SafetensorError) as error:
+            advice = "; what was saved is intact, so fix that and add --resume" * self._has(
+                STATE_NAME
+            )
+            raise InputError(f"can't write to {self.path}: {first_line(error)}{advice}") from None
+
+
+def _same(new: Path, old: Path) -> bool:
+    return (
+        old.is_file()
+        and old.stat().st_size == new.stat().st_size
+        and old.read_bytes() == new.read_bytes()
+    )

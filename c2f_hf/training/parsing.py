@@ -1,0 +1,122 @@
+"""Semantic parsing as a task for the loop."""
+
+import copy
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..data.checks import check, summarize
+from ..data.pairs import Pairs
+from ..hub.loading import load_parser
+from ..parser.errors import InputError
+from ..parser.languages import choose_language
+from ..parser.modeling_c2f import C2FForSemanticParsing
+from ..parser.pipeline_c2f import SemanticParsingPipeline
+from ..parser.tokenization_c2f import C2FTokenizer
+from .arguments import TrainingArguments, flag_name
+from .batches import plan_epoch
+from .defaults import fill_in, fitted_to
+from .splits import Splits
+from .warm_start import grow_model, read_word_vectors, set_word_vectors
+
+logger = logging.getLogger(__name__)
+
+_ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
+_REGULARIZATION = ("dropout", "word_dropout", "label_smoothing")
+_CASES_SHOWN = 5
+
+
+class ParsingTask:
+    """Checks the pairs and builds the tokenizer and model. `args` holds the completed settings."""
+
+    metric = "exact_match"
+
+    def __init__(self, args: TrainingArguments, splits: Splits, processes: int) -> None:
+        start = load_parser(args.from_pretrained) if args.from_pretrained else None
+        if start:
+            args = _inherit(args, start.model.config)
+            language = start.tokenizer.target_language
+        else:
+            language = choose_language(
+                splits.train.utterances, splits.train.targets, splits.language
+            )
+        detected = " (detected; --language overrides)" * (not start and splits.language is None)
+        logger.info("Language: %s%s", language.name, detected)
+
+        checked = check(splits.train, language)
+        others = [check(pairs, language) for pairs in (splits.validation, splits.test) if pairs]
+        report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
+        logger.log(logging.WARNING if checked.problems else logging.INFO, "%s", report)
+        pairs = checked.usable
+        if len(pairs) <= len(checked.problems):
+            row, reason = checked.problems[0]
+            raise InputError(
+                f"{pairs.name}: most rows can't be used as {language.name}; row {row}: {reason}"
+            )
+
+        copy_mode = args.copy_mode or "any"
+        untrained = start.tokenizer if start else C2FTokenizer.for_language(language)
+        self.tokenizer = untrained.grown(pairs.utterances, pairs.targets, copy_mode=copy_mode)
+        vectors = {}
+        if args.word_vectors:
+            vectors = read_word_vectors(
+                args.word_vectors, set(self.tokenizer.vocabularies.words.entries)
+            )
+            args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
+        args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
+
+        torch.manual_seed(args.seed)
+        given = {name: getattr(args, name) for name in _ARCHITECTURE + _REGULARIZATION}
+        settings = {name: value for name, value in given.items() if value is not None}
+        if start:
+            self.model = grow_model(start.model, self.tokenizer, **settings)
+        else:
+            self.model = C2FForSemanticParsing.from_tokenizer(self.tokenizer, **settings)
+        if vectors:
+            set_word_vectors(self.model, self.tokenizer, vectors)
+        inherited = self.model.generation_config.max_length if start else 0
+        self.model.generation_config.max_length = max(
+            2 * max(checked.sketch_lengths), 32, inherited
+        )
+
+        self.args = fill_in(args, {name: getattr(self.model.config, name) for name in given})
+        self.rows = [
+            self.tokenizer.encode_pair(*pair)
+            for pair in zip(pairs.utterances, pairs.targets, strict=True)
+        ]
+        self.validation: Pairs = splits.validation
+        self.validation_size = len(splits.validation)
+
+    def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
+        lengths = [len(row["input_ids"]) + len(row["labels"]) for row in self.rows]
+        return plan_epoch(lengths, batch_size, seed, epoch)
+
+    def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
+        return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
+
+    def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> int:
+        pairs = self.validation.select(rows)
+        parser = SemanticParsingPipeline(model=model, tokenizer=self.tokenizer, device=model.device)
+        outputs = [result["output"] for result in parser(pairs.utterances)]
+        return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets))
+
+    def save(self, model: C2FForSemanticParsing, folder: Path) -> None:
+        stored = copy.deepcopy(model)
+        for parameter in stored.parameters():
+            parameter.data = parameter.data.to(getattr(torch, str(self.args.save_dtype)))
+        stored.save_pretrained(folder)
+        stored.config.dtype = torch.float32  # or weights stored in half precision would run in it
+        stored.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+
+def _inherit(args: TrainingArguments, config: object) -> TrainingArguments:
+    for name in _ARCHITECTURE:
+        if getattr(args, name) not in (None, getattr(config, name)):
+            raise InputError(
+                f"{flag_name(name)} can't change: {args.from_pretrained} has {getattr(config, name)}"
+            )
+    return fill_in(args, {name: getattr(config, name) for name in _ARCHITECTURE + _REGULARIZATION})

@@ -1,0 +1,102 @@
+"""The pairs of a run, from whichever source the user named."""
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from ..data.checks import hold_out
+from ..data.columns import Wanted
+from ..data.corpora import get_corpus
+from ..data.pairs import Pairs, PairSource, read_pairs
+from ..parser.errors import InputError, first_line
+from .arguments import TrainingArguments
+from .defaults import held_out_count
+
+
+@dataclass
+class Splits:
+    train: Pairs
+    validation: Pairs
+    test: Pairs | None
+    description: dict[str, Any]  # for the card: id, title, credit and licence
+    language: str | None
+    database: str | Path | None
+    bleu: bool
+
+
+def load_splits(
+    args: TrainingArguments, train_data: PairSource | None, validation_data: PairSource | None
+) -> Splits:
+    sources = [args.corpus, args.train_file, args.dataset_name, train_data]
+    if sum(source is not None for source in sources) != 1:
+        raise InputError(
+            "name the training data with exactly one of --train-file, --corpus and --dataset-name"
+        )
+
+    def read(source: PairSource) -> Pairs:
+        return read_pairs(source, Wanted(args.utterance_column, args.target_column), args.encoding)
+
+    corpus = get_corpus(args.corpus) if args.corpus is not None else None
+    wanted = ("train", "validation", "dev", *["test"] * args.do_predict)
+    if corpus:
+        found = {split: corpus.load(split) for split in wanted if split in corpus.splits}
+        description = {
+            "id": corpus.name,
+            "title": corpus.title,
+            "credit": corpus.credit,
+            "license": corpus.license,
+        }
+    elif args.dataset_name is not None:
+        dataset = _load_dataset(args.dataset_name, args.dataset_config_name)
+        found = {
+            split: dataclasses.replace(read(dataset[split]), name=f"{args.dataset_name} {split}")
+            for split in wanted
+            if split in dataset
+        }
+        name = (
+            Path(args.dataset_name).name if Path(args.dataset_name).exists() else args.dataset_name
+        )
+        description = {"id": name, "title": name, "credit": "Its dataset card credits its authors."}
+    else:
+        found = {"train": read(args.train_file if train_data is None else train_data)}
+        credit = "The data was supplied by whoever trained the model."
+        description = {"id": "custom", "title": Path(found["train"].name).name, "credit": credit}
+
+    train, validation = found["train"], found.get("validation") or found.get("dev")
+    if validation_data is not None or args.validation_file is not None:
+        validation = read(args.validation_file if validation_data is None else validation_data)
+    if validation is None:
+        train, held = hold_out(train, held_out_count(len(train), args.validation_share), args.seed)
+        validation = dataclasses.replace(held, name=f"{held.name} (held out)")
+    test = read(args.test_file) if args.test_file else found.get("test")
+    if args.do_predict and test is None:
+        raise InputError("--do-predict: the data has no test split, so name one with --test-file")
+    return Splits(
+        train,
+        validation,
+        test,
+        description,
+        language=args.language or (corpus.language if corpus else None),
+        database=args.database or (corpus.database_file() if corpus else None),
+        bleu=bool(corpus and corpus.bleu),
+    )
+
+
+def _load_dataset(name: str, config_name: str | None) -> datasets.DatasetDict:
+    try:
+        dataset = datasets.load_dataset(name, config_name)
+    except Exception as error:  # from the Hub client, the transport or a file reader
+        raise InputError(f"can't load the dataset {name}: {first_line(error)}") from error
+    if "train" not in dataset:
+        raise InputError(f"the dataset {name} has no train split, only {', '.join(dataset)}")
+    return dataset
+
+
+def fingerprint(pairs: Pairs) -> str:
+    digest = hashlib.sha256(json.dumps([pairs.utterances, pairs.targets]).encode()).hexdigest()
+    return f"{len(pairs):,} pairs with checksum {digest[:16]}"
