@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..parser.errors import InputError
-from ..parser.language import share
 
 # Usual column names, folded by `_fold`, from the most telling group to the least.
 _UTTERANCE_NAMES = (
@@ -19,6 +18,7 @@ _TARGET_NAMES = (
     "query output tgt response answer command",
 )
 _FALLBACKS = {"rewrittenintent": "intent"}  # where the first is empty the second stands in
+_LABEL = re.compile(r"[^\W\d][\w-]*( \w+){0,2}:?|#")
 _HEADER_SEARCH = 30  # rows
 
 
@@ -118,18 +118,12 @@ def lay_out(
 
 
 def _looks_like_header(first: Row, rest: Sequence[Row], wanted: Wanted) -> bool:
-    """Whether a row has a known name, or only short labels where the rows below have programs."""
-
-    def is_labels(row: Row) -> bool:
-        return all(
-            re.fullmatch(r"\s*([^\W\d][\w-]*( \w+){0,2}:?|#)?\s*", cell[:200]) for cell in row.cells
-        )
-
-    if not is_labels(first):
+    """Whether a row is all labels, with a known name among them or above a column without any."""
+    columns = [column for column, cell in enumerate(first.cells) if cell.strip()]
+    if not all(_LABEL.fullmatch(first.cell(column).strip()) for column in columns):
         return False
-    return any(_named_columns(first, wanted)) or (
-        bool(rest) and share(map(is_labels, rest[:200])) < 0.05
-    )
+    below = [bool(_LABEL.fullmatch(row.cell(columns[-1]).strip())) for row in rest[:1_000]]
+    return any(_named_columns(first, wanted)) or (bool(below) and not any(below))
 
 
 def _choose(header: Row, body: Sequence[Row], wanted: Wanted) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The model's settings, as stored in `config.json`."""
 
+import math
 from typing import Any
 
 from transformers import PreTrainedConfig
@@ -29,7 +30,8 @@ class C2FConfig(PreTrainedConfig):
         sketch_tokens: The sketch vocabulary without its special ids. Decoding asks the language
             about these tokens, so the model needs them spelled out.
         language, language_options: The target language, and what it learned from the data.
-        embedding_size, hidden_size: Widths of embeddings and of LSTM states.
+        embedding_size, hidden_size: Widths of word embeddings and of LSTM states. Embeddings of
+            sketch tokens and values, and the sketch encoder's states, are half as wide.
         copy_mode: "any" adds up all routes to a value; "oov" copies only what the vocabulary lacks.
         attend_to_sketch: Whether the fill decoder attends to the sketch as well as the utterance.
         dropout: Dropout rate, with one mask for all steps of a sequence.
@@ -72,6 +74,14 @@ class C2FConfig(PreTrainedConfig):
         self.auto_map = dict(_AUTO_MAP)
         if __name__.startswith("transformers_modules."):
             self.custom_pipelines = {task: dict(entry) for task, entry in _PIPELINES.items()}
+
+    @property
+    def target_embedding_size(self) -> int:
+        return math.ceil(self.embedding_size / 2)
+
+    @property
+    def sketch_state_size(self) -> int:
+        return 2 * math.ceil(self.hidden_size / 4)
 
     def to_diff_dict(self) -> dict[str, Any]:
         """What `config.json` holds: always enough to load the checkpoint without the package."""

@@ -119,7 +119,10 @@ class CopyGate(nn.Module):
         self.copy_mode = config.copy_mode
         hidden = config.hidden_size
         self.gate = nn.Linear(2 * hidden, 1)
-        self.vocabulary = nn.Linear(hidden, config.value_vocab_size)
+        self.vocabulary = nn.Sequential(  # narrowed first, as this is the model's widest output
+            nn.Linear(hidden, config.target_embedding_size, bias=False),
+            nn.Linear(config.target_embedding_size, config.value_vocab_size),
+        )
         self.start = nn.Linear(2 * hidden, hidden)
         self.history = nn.Linear(2 * hidden, 2 * _REACH + 2)
         self.stop = nn.Linear(hidden, hidden)

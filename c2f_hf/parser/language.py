@@ -1,6 +1,7 @@
 """What the model needs to know about a target language."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -147,3 +148,14 @@ def share(flags: Iterable[bool]) -> float:
     """The fraction of true flags."""
     listed = list(flags)
     return sum(listed) / max(len(listed), 1)
+
+
+def unspoken_words(rows: Iterable[tuple[str, set[str]]]) -> set[str]:
+    """From utterances and their targets' words: those that recur, mostly without being said."""
+    uses: Counter[str] = Counter()
+    copies: Counter[str] = Counter()
+    for utterance, words in rows:
+        said = utterance.casefold()
+        uses.update(words)
+        copies.update(word for word in words if word.casefold() in said)
+    return {word for word, count in uses.items() if count > 1 and copies[word] < count / 2}

@@ -7,12 +7,13 @@ follows a space, and `<line4>` starts a line indented by four.
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import regex
 
 from .errors import MAX_CHARACTERS, InputError
-from .language import BRACKETS, Kind, Language, Split, State, share
+from .language import BRACKETS, Kind, Language, Split, State, share, unspoken_words
 
 _SPACE = "▁"
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
@@ -44,26 +45,25 @@ class GenericLanguage(Language):
         So are the names before `(`, `=` or `:`, unless new ones keep coming from the utterances.
         Brackets count as such if they pair up in nearly all targets.
         """
-        uses: Counter[str] = Counter()
-        copies: Counter[str] = Counter()
+        rows = []
         heads: Counter[str] = Counter()
         paired: dict[str, list[bool]] = {opener: [] for opener in BRACKETS}
         for utterance, target in pairs:
-            if len(target) > MAX_CHARACTERS:
-                continue
-            tokens = list(_TOKEN.finditer(target))
-            counts, said = Counter(token[0] for token in tokens), utterance.casefold()
+            tokens = list(_TOKEN.finditer(target[:MAX_CHARACTERS]))
+            counts = Counter(token[0] for token in tokens)
             for opener, closer in BRACKETS.items():
                 paired[opener].append(counts[opener] == counts[closer])
             words = {token[0] for token in tokens if token.lastgroup == "word"}
-            uses.update(words)
-            copies.update(word for word in words if word.casefold() in said)
-            heads.update(
-                {a[0] for a, b in zip(tokens, tokens[1:], strict=False) if b[0] in "(=:"} & words
-            )
+            rows.append((utterance, words))
+            heads.update({word[0] for word, after in pairwise(tokens) if after[0] in "(=:"} & words)
 
-        structure = {word for word, count in uses.items() if count > 1 and copies[word] < count / 2}
-        newcomers = sum(uses[word] == copies[word] == 1 for word in heads)
+        structure = unspoken_words(rows)
+        uses = Counter(word for _, words in rows for word in words)
+        newcomers = sum(
+            heads[word] == 1 and word.casefold() in utterance.casefold()
+            for utterance, words in rows
+            for word in words
+        )
         if newcomers <= 0.02 * heads.total():
             structure |= {word for word, count in heads.items() if count > uses[word] / 2}
         return cls(structure, "".join(opener for opener in paired if share(paired[opener]) >= 0.9))

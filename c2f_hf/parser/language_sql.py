@@ -8,14 +8,15 @@ judges whether it is well-formed and whether two are equal.
 import importlib
 import logging
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from types import ModuleType
+from typing import Any, Self
 
 import regex
 
-from .errors import InputError
-from .language import Kind, Language, Split, State, share
+from .errors import MAX_CHARACTERS, InputError
+from .language import Kind, Language, Split, State, share, unspoken_words
 
 _KEYWORDS = frozenset(
     """ALL ALTER AND ANY AS ASC BETWEEN BY CASE COLLATE CREATE CROSS DELETE DESC DISTINCT DROP ELSE
@@ -52,6 +53,26 @@ class SqlLanguage(Language):
     }
     max_nesting = 24  # sqlglot's parser recurses some twenty frames for each level
 
+    def __init__(self, schema: Iterable[str] = ()) -> None:
+        self.schema = frozenset(schema)
+
+    @classmethod
+    def fit(cls, pairs: Iterable[tuple[str, str]]) -> Self:
+        """Identifiers that recur, and that the utterances mostly don't contain, join the sketch."""
+        names = (
+            (utterance, {m[0] for m in _LEXEME.finditer(target) if m.lastgroup == "name"})
+            for utterance, target in pairs
+            if len(target) <= MAX_CHARACTERS
+        )
+        unspoken = unspoken_words(names)
+        return cls(
+            n for n in unspoken if n.upper() not in _KEYWORDS and not _WITH_HOLES.fullmatch(n)
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"schema": sorted(self.schema)}
+
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
         queries = [target for target in targets if _STATEMENT.match(target)]
@@ -86,7 +107,7 @@ class SqlLanguage(Language):
                     sketch.append(text.upper())
                 elif called and previous not in ("INTO", "TABLE", "WITH", "RECURSIVE"):
                     sketch.append(text + "(")
-                elif all(map(self.kinds["NAME"].fits, text.split("."))):
+                elif text not in self.schema and all(map(self.kinds["NAME"].fits, text.split("."))):
                     sketch.append(".".join("NAME" for _ in text.split(".")))
                     values += text.split(".")
                 else:
@@ -129,7 +150,7 @@ class SqlLanguage(Language):
         return super().advance(state, "(" if token.endswith("(") else token)
 
     def _is_operand(self, token: str) -> bool:
-        return token in (")", "END") or bool(self.holes(token))
+        return token in (")", "END") or token in self.schema or bool(self.holes(token))
 
 
 def _function_token(name: str) -> str | None:

@@ -25,7 +25,7 @@ class Encoded(NamedTuple):
 
     def summary(self) -> Tensor:
         """`[batch, hidden]`: each unit's largest value over the sequence."""
-        return self.states.masked_fill(~self.mask[..., None], -1.0).amax(1)
+        return self.states.masked_fill(~self.mask[..., None], -torch.inf).amax(1)
 
 
 def take(states: Tensor, positions: Tensor) -> Tensor:
@@ -128,9 +128,9 @@ class SketchDecoder(nn.Module):
 
     def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(sketch_vocab_size, config.embedding_size)
+        self.embedding = nn.Embedding(sketch_vocab_size, config.target_embedding_size)
         self.bridge = Bridge(config.hidden_size)
-        self.lstm = LSTM(config.embedding_size, config.hidden_size)
+        self.lstm = LSTM(config.target_embedding_size, config.hidden_size)
         self.combine = nn.Linear(2 * config.hidden_size, config.hidden_size)
         self.output = nn.Linear(config.hidden_size, sketch_vocab_size)
         self.dropout = LockedDropout(config.dropout)
@@ -150,9 +150,9 @@ class SketchEncoder(nn.Module):
 
     def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(sketch_vocab_size, config.embedding_size)
-        self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
-        self.slot_embedding = nn.Embedding(_MOST_SLOTS, config.hidden_size)
+        self.embedding = nn.Embedding(sketch_vocab_size, config.target_embedding_size)
+        self.lstm = BiLSTM(config.target_embedding_size, config.sketch_state_size)
+        self.slot_embedding = nn.Embedding(_MOST_SLOTS, config.sketch_state_size)
         self.dropout = LockedDropout(config.dropout)
 
     def forward(self, sketch_ids: Tensor) -> Encoded:
@@ -160,7 +160,7 @@ class SketchEncoder(nn.Module):
         return Encoded(self.lstm(self.dropout(self.embedding(sketch_ids)), mask), mask)
 
     def describe_holes(self, sketch: Encoded, owners: Tensor, slots: Tensor) -> Tensor:
-        """`[batch, holes, hidden]`: vₖ of the token that owns each hole, plus its place there."""
+        """`[batch, holes, width]`: vₖ of the token that owns each hole, plus its place there."""
         slots = slots.clamp(max=_MOST_SLOTS - 1)
         return self.dropout(take(sketch.states, owners) + self.slot_embedding(slots))
 
@@ -170,16 +170,14 @@ class FillDecoder(nn.Module):
 
     def __init__(self, config: C2FConfig) -> None:
         super().__init__()
-        self.attend_to_sketch = config.attend_to_sketch
-        self.embedding = nn.Embedding(
-            config.value_vocab_size, config.embedding_size, padding_idx=PAD
-        )
-        self.read_copy = nn.Linear(config.hidden_size, config.embedding_size, bias=False)
-        self.bridge = Bridge(config.hidden_size)
-        self.lstm = LSTM(config.hidden_size + config.embedding_size, config.hidden_size)
-        self.combine = nn.Linear(
-            (3 + config.attend_to_sketch) * config.hidden_size, config.hidden_size
-        )
+        hidden, hole = config.hidden_size, config.sketch_state_size
+        value = config.target_embedding_size
+        self.embedding = nn.Embedding(config.value_vocab_size, value, padding_idx=PAD)
+        self.read_copy = nn.Linear(hidden, value, bias=False)
+        self.bridge = Bridge(hidden)
+        self.lstm = LSTM(hole + value, hidden)
+        self.sketch_query = nn.Linear(hidden, hole) if config.attend_to_sketch else None
+        self.combine = nn.Linear(2 * hidden + (1 + config.attend_to_sketch) * hole, hidden)
         self.dropout = LockedDropout(config.dropout)
 
     def embed(self, values: Tensor, marks: Tensor, utterance: Encoded) -> Tensor:
@@ -193,7 +191,8 @@ class FillDecoder(nn.Module):
     ) -> tuple[Tensor, Tensor, LSTMState]:
         """States hₜ, output features oₜ (both `[batch, holes, hidden]`), and the next state."""
         states, state = self.lstm(torch.cat([holes, self.dropout(previous)], -1), state)
-        memories = (utterance, sketch) if self.attend_to_sketch else (utterance,)
-        contexts = [attend(states, memory)[0] for memory in memories]
+        contexts = [attend(states, utterance)[0]]
+        if self.sketch_query is not None:
+            contexts.append(attend(self.sketch_query(states), sketch)[0])
         features = self.combine(torch.cat([states, holes, *contexts], -1)).tanh()
         return states, self.dropout(features), state

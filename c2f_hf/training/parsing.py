@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -91,8 +92,8 @@ class ParsingTask:
         self.validation_size = len(splits.validation)
 
     def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
-        lengths = [len(row["input_ids"]) + len(row["labels"]) for row in self.rows]
-        return plan_epoch(lengths, batch_size, seed, epoch)
+        lengths = [(len(row["input_ids"]), len(row["labels"])) for row in self.rows]
+        return plan_epoch(np.array(lengths), batch_size, seed, epoch)
 
     def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
         return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")

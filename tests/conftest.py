@@ -1,0 +1,64 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Before any Hugging Face library reads them: no test may reach the real Hub or the user's cache.
+_HOME = tempfile.TemporaryDirectory()
+os.environ.update(
+    HF_HOME=_HOME.name, HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1", CUDA_VISIBLE_DEVICES=""
+)
+for variable in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_MODULES_CACHE"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("C2F_DATA_DIR"):
+        pytest.skip("needs the public corpora: set C2F_DATA_DIR")
+    return Path(os.environ["C2F_DATA_DIR"])
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The folder of a small parser trained on the example corpus."""
+    from c2f_hf import train
+
+    folder = tmp_path_factory.mktemp("trained")
+    train(
+        corpus="example",
+        output_dir=folder,
+        num_train_epochs=15,
+        hidden_size=64,
+        embedding_size=48,
+        dropout=0.1,
+        learning_rate=1e-2,
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def django():
+    """The shipped parser."""
+    import transformers
+
+    from c2f_hf import checkpoint_path
+
+    return transformers.pipeline("semantic-parsing", model=checkpoint_path("django"))
+
+
+@pytest.fixture
+def c2f(capsys):
+    """Runs the command in this process, and returns its status, stdout and stderr."""
+    from c2f_hf.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

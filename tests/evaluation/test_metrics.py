@@ -1,0 +1,123 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from c2f_hf import InputError, ParsingMetric
+from c2f_hf.evaluation import execution
+from tests.support import run_python, write_pairs
+
+
+@pytest.fixture
+def database(tmp_path):
+    path = tmp_path / "odd name?#.sqlite"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1), (2), (2);")
+    return path
+
+
+def test_each_metric_on_a_worked_case():
+    scores = ParsingMetric().compute(
+        predictions=["f( a )", "g(b)", "h(", ""],
+        references=["f(a)", "g(a)", "h()", "k()"],
+        language="python",
+        sketches=["x", "y", "z", ""],
+        gold_sketches=["x", "y", "w", None],
+        gold_sketch_predictions=["f(a)", "g(a)", "h()", ""],
+    )
+    assert scores == {
+        "examples": 4,
+        "exact_match": 25,
+        "well_formed": 50,
+        "sketch_accuracy": 50,
+        "gold_sketch_accuracy": 75,
+    }
+
+
+def test_bleu_on_a_worked_case():
+    scores = ParsingMetric().compute(
+        predictions=['f("a", c)'], references=["f('a', b)"], language="python", bleu=True
+    )
+    assert scores["bleu"] == round(100 * (7 / 8 * 5 / 7 * 4 / 6 * 3 / 5) ** 0.25, 2)
+
+
+def test_execution_compares_rows_in_any_order(database):
+    predictions = [
+        "SELECT a FROM t ORDER BY a DESC",
+        "SELECT DISTINCT a FROM t",
+        "SELECT b FROM t",
+        "",
+    ]
+    scores = ParsingMetric().compute(
+        predictions=predictions,
+        references=["SELECT a FROM t"] * 4,
+        language="sql",
+        database=database,
+    )
+    assert (scores["execution_accuracy"], scores["exact_match"]) == (25, 0)
+
+
+def test_queries_cannot_write_or_run_forever(database, monkeypatch):
+    monkeypatch.setattr(execution, "_MOST_SECONDS", 0.05)
+    before, other = database.read_bytes(), database.with_name("other.sqlite")
+    for query in (
+        "DELETE FROM t",
+        f"ATTACH '{other}' AS o",
+        f"VACUUM INTO '{other}'",
+        "PRAGMA user_version = 3",
+        "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT max(x) FROM n",
+    ):
+        assert execution.Database(database).rows(query) is None
+    assert database.read_bytes() == before
+    assert list(database.parent.iterdir()) == [database]
+
+
+def test_a_missing_database_is_named_and_not_created(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.sqlite"):
+        execution.Database(tmp_path / "absent.sqlite")
+    assert not list(tmp_path.iterdir())
+
+
+def test_every_row_counts_even_if_it_cannot_be_converted(c2f, tmp_path):
+    rows = [
+        ("call the function func", "func()"),
+        ("word " * 3_000, "f()"),
+        ("return x", "f("),
+        ("", "f()"),
+    ]
+    predictions = tmp_path / "out.jsonl"
+    _, out, _ = c2f(
+        "evaluate",
+        "--test-file",
+        write_pairs(tmp_path / "t.csv", rows),
+        "--predictions",
+        predictions,
+    )
+    assert json.loads(out) == {
+        "examples": 4,
+        "exact_match": 25,
+        "well_formed": 50,
+        "sketch_accuracy": 25,
+        "gold_sketch_accuracy": 25,
+    }
+    assert [json.loads(line)["output"] for line in predictions.read_text().splitlines()] == [
+        "func()",
+        "",
+        "return x",
+        "",
+    ]
+
+
+def test_the_shipped_parser_by_the_independent_scorer(c2f, data_dir, tmp_path):
+    scorer, predictions = data_dir.parent / "tools" / "score.py", tmp_path / "out.jsonl"
+    if not scorer.exists():
+        pytest.skip("needs the independent scorer, tools/score.py beside C2F_DATA_DIR")
+    ours = json.loads(c2f("evaluate", "--corpus", "django", "--predictions", predictions)[1])
+    theirs = json.loads(run_python(scorer, "django", "test", predictions))
+    assert theirs == {
+        "examples": 1_805,
+        "accuracy": ours["exact_match"],
+        "well_formed": ours["well_formed"],
+    }
+    assert theirs["accuracy"] >= 76.5

@@ -1,0 +1,141 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from huggingface_hub import ModelCard
+
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, checkpoint_path
+from c2f_hf.hub.cards import make_card
+from c2f_hf.hub.loading import load_parser
+from tests.support import PAIRS, ROOT, run_python, tiny, without
+
+TEXTS = ["set Zoë to 'two words' and 3", "播放夜曲"]
+
+STRANGER = """
+import json
+from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+
+texts, results = json.loads(sys.argv[1]), {}
+for path in sys.argv[2:]:
+    if path.endswith("sql"):  # last, because only SQL may need sqlglot
+        try:
+            pipeline("semantic-parsing", model=path, trust_remote_code=True)(texts)
+        except ImportError as error:
+            results["without sqlglot"] = str(error)
+        del sys.modules["sqlglot"]
+    tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=True)
+    model = AutoModelForSeq2SeqLM.from_pretrained(path, trust_remote_code=True)
+    assert type(AutoModel.from_pretrained(path, trust_remote_code=True)) is type(model)
+    ids = model.generate(**tokenizer(texts, padding=True, return_tensors="pt"))
+    model.save_pretrained(path + "-again")
+    tokenizer.save_pretrained(path + "-again")
+    results[path] = pipeline("semantic-parsing", model=path + "-again", trust_remote_code=True)(texts)
+    assert tokenizer.batch_decode(ids, source=texts) == [r["output"] for r in results[path]]
+print(json.dumps(results))
+"""
+
+
+def test_every_language_loads_without_the_package_moved_and_offline(tmp_path):
+    expected = {}
+    for language in sorted(PAIRS):
+        tokenizer, model = tiny(language)
+        parser = transformers.pipeline("semantic-parsing", model=model, tokenizer=tokenizer)
+        parser.save_pretrained(tmp_path / "first")
+        expected[str((tmp_path / "first").rename(tmp_path / language))] = parser(TEXTS)
+
+    code = without("c2f_hf", "sqlglot", "datasets", "accelerate") + STRANGER
+    results = json.loads(run_python("-c", code, json.dumps(TEXTS), *expected, cwd=tmp_path))
+    assert "pip install sqlglot" in results.pop("without sqlglot")
+    assert results == expected
+
+
+@pytest.mark.parametrize("imports", ["c2f_hf, transformers", "transformers, c2f_hf"])
+def test_with_the_package_imported_nothing_prompts(imports, trained):
+    code = f"""import {imports}
+parser = transformers.pipeline("semantic-parsing", model={str(trained)!r})
+model = transformers.AutoModelForSeq2SeqLM.from_pretrained({str(trained)!r})
+assert type(model) is c2f_hf.C2FForSemanticParsing and type(parser.tokenizer) is c2f_hf.C2FTokenizer
+print(parser({TEXTS!r}))"""
+    assert run_python("-c", code, input="") == f"{load_parser(trained)(TEXTS)}\n"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "tests/fixtures").glob("format_*/*")), ids=lambda p: p.name
+)
+def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
+    parser = load_parser(folder)
+    for text, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
+        assert parser(text) == expected | {
+            "confidence": pytest.approx(expected["confidence"], rel=1e-3)
+        }
+
+
+def test_saving_works_with_flattened_lstm_weights(tmp_path):
+    """On a GPU, an LSTM's weights are views into one buffer."""
+    _, model = tiny()
+    for lstm in (module for module in model.modules() if isinstance(module, torch.nn.LSTM)):
+        torch.nn.utils.vector_to_parameters(
+            torch.nn.utils.parameters_to_vector(lstm.parameters()), lstm.parameters()
+        )
+    model.save_pretrained(tmp_path)
+    torch.testing.assert_close(
+        C2FForSemanticParsing.from_pretrained(tmp_path).state_dict(), model.state_dict()
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "vocab.json", "tokenizer_config.json"]
+)
+@pytest.mark.parametrize(
+    "harm",
+    [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:50])],
+    ids=["gone", "cut"],
+)
+def test_a_damaged_checkpoint_is_named_in_one_line(name, harm, trained, tmp_path, c2f):
+    folder = shutil.copytree(trained, tmp_path / "broken")
+    harm(folder / name)
+    status, out, error = c2f("parse", "x", "--model", folder)
+    assert (status, out) == (2, "")
+    assert re.fullmatch(rf"c2f: error: .*{folder}.*\n", error)
+
+
+def test_a_newer_format_says_to_upgrade(trained, tmp_path):
+    config = shutil.copytree(trained, tmp_path / "newer") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
+    with pytest.raises(InputError, match="upgrade"):
+        C2FForSemanticParsing.from_pretrained(config.parent)
+
+
+def test_the_shipped_checkpoint_is_small_whole_and_runs_in_full_precision(django, tmp_path):
+    folder = Path(checkpoint_path("django"))
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= 15e6
+    assert django.model.dtype == torch.float32
+    assert isinstance(django.tokenizer, C2FTokenizer)
+    django.model.save_pretrained(tmp_path)
+    assert {p.name: p.read_text("utf-8") for p in folder.glob("*.py")} == {
+        p.name: p.read_text("utf-8") for p in tmp_path.glob("*.py")
+    }
+    assert (folder / "README.md").read_text("utf-8") == (ROOT / "model_cards/django.md").read_text(
+        "utf-8"
+    )
+
+
+def test_the_card_reports_the_run_and_keeps_users_text_inert(trained):
+    run, card = (
+        json.loads((trained / "training_run.json").read_text()),
+        ModelCard.load(trained / "README.md"),
+    )
+    reported = {result.metric_type: result.metric_value for result in card.data.eval_results}
+    assert reported | {"examples": 30} == run["results"]["validation"]
+    assert "model-labelled" in card.text
+    assert "| `hidden_size` | 64 |" in card.text
+    assert str(trained.parent) not in str(card)
+
+    run["data"]["title"] = title = "<img src=x> [a](b) {{ 7*7 }}\n---\n`.csv"
+    marked = make_card(load_parser(trained).model.config, run)
+    assert marked.data.eval_results[0].dataset_name == title
+    assert not re.search(r"<img|\[a\]|\n---|`\.csv", marked.text)

@@ -1,0 +1,143 @@
+"""The real client against a loopback Hub. It reads its endpoint on import, hence the subprocesses."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from huggingface_hub import ModelCard
+
+from c2f_hf.hub.loading import load_parser
+from tests.hub.loopback_hub import LoopbackHub, Repo
+from tests.support import PAIRS, run_python, without, write_pairs
+
+TEXT = "call the function zorble"
+
+OWNER = """
+import contextlib, io, json, os, sys
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer
+from c2f_hf.cli import main
+
+def c2f(*arguments):
+    out = io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
+        return main(arguments), out.getvalue()
+
+for kind in (C2FForSemanticParsing, C2FTokenizer):
+    kind.from_pretrained("local").push_to_hub("team/methods", private=True, revision="v1")
+
+train = ("train", "--num-train-epochs", "1", "--hidden-size", "8", "--dataset-name", "team/pairs")
+outcomes = {
+    "push": c2f("push", "local", "team/parser", "--private", "--revision", "v2"),
+    "parse": c2f("parse", sys.argv[1], "--model", "team/parser", "--revision", "v2"),
+    "absent": c2f("parse", "x", "--model", "team/absent"),
+    "train": c2f(*train, "--output-dir", "new", "--push-to-hub", "trained", "--hub-private-repo"),
+    "refused": c2f(*train, "--output-dir", "kept", "--push-to-hub", "team/refused"),
+    "public": c2f("push", "local", "team/public", "--private"),
+}
+os.environ["HF_TOKEN"] = "hf_wrong"
+outcomes["wrong token"] = c2f(*train, "--output-dir", "never", "--push-to-hub", "team/never")
+print(json.dumps(outcomes))
+"""
+
+COLLEAGUE = """
+import json
+from transformers import pipeline
+
+parsers = [
+    pipeline("semantic-parsing", model=model, revision=revision, trust_remote_code=True)
+    for model, revision in [("team/parser", "v2"), ("team/methods", "v1")]
+]
+print(json.dumps([parser(sys.argv[1]) for parser in parsers]))
+"""
+
+
+@pytest.fixture(scope="module")
+def hub():
+    server = LoopbackHub()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("owner")
+
+
+@pytest.fixture(scope="module")
+def outcomes(hub, folder, trained):
+    shutil.copytree(trained, folder / "local")
+    (folder / "local" / "training_state.safetensors").write_text("optimiser state")
+    pairs = write_pairs(folder / "local" / "pairs.csv", PAIRS["python"])
+    hub.repos |= {"team/public": Repo(), "team/pairs": Repo()}
+    hub.repos["team/pairs"].commit("main", {"train.csv": pairs.read_bytes()})
+    hub.refused.add("team/refused")
+    return json.loads(
+        run_python("-c", OWNER, TEXT, env=hub.environment(folder / "cache"), cwd=folder)
+    )
+
+
+def test_a_push_is_one_commit_of_the_checkpoint_and_nothing_else(hub, outcomes):
+    for command, repo_id, revision in [
+        ("push", "team/parser", "v2"),
+        ("train", "team/trained", "main"),
+    ]:
+        assert outcomes[command][0] == 0, outcomes[command][1]
+        repo = hub.repos[repo_id]
+        assert repo.private
+        assert len(repo.commits) == 2  # the empty one, and ours
+        assert {name for name in repo.files(revision) if not name.endswith(".py")} == {
+            *("README.md", "config.json", "generation_config.json", "model.safetensors"),
+            *("tokenizer_config.json", "vocab.json"),
+        }
+        assert ModelCard(repo.files(revision)["README.md"].decode()).data.eval_results
+    assert hub.repos["team/parser"].files("main") == {}
+    assert outcomes["parse"] == [0, "zorble()\n"]
+
+
+def test_a_colleague_loads_it_without_the_package_and_runs_the_snippet(
+    hub, outcomes, trained, tmp_path
+):
+    card = hub.repos["team/parser"].files("v2")["README.md"].decode()
+    snippet = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+    code = (
+        without("c2f_hf", "sqlglot", "datasets", "evaluate", "accelerate", "wrapt")
+        + snippet
+        + COLLEAGUE
+    )
+    printed = run_python(
+        "-c", code, TEXT, env=hub.environment(tmp_path), cwd=tmp_path, input=TEXT + "\n"
+    )
+    from_snippet, results = printed.splitlines()
+    assert from_snippet == "zorble()"
+    assert json.loads(results) == [load_parser(trained)(TEXT)] * 2
+
+
+def test_a_failed_upload_keeps_the_checkpoint_and_says_how_to_retry(outcomes, folder):
+    status, printed = outcomes["refused"]
+    assert status == 2
+    assert printed.endswith("retry with: c2f push kept team/refused\n")
+    assert load_parser(folder / "kept")(TEXT)["sketch"]
+
+
+def test_a_private_push_does_not_land_in_a_public_repository(hub, outcomes):
+    assert outcomes["public"][0] == 2
+    assert "is public" in outcomes["public"][1]
+    assert hub.repos["team/public"].files() == {}
+
+
+def test_a_missing_model_is_named_in_one_line(outcomes):
+    assert outcomes["absent"][0] == 2
+    assert re.fullmatch(r"c2f: error: .*team/absent.*\n", outcomes["absent"][1])
+
+
+def test_a_missing_or_wrong_token_is_found_before_training(outcomes, folder, c2f, tmp_path):
+    assert outcomes["wrong token"][0] == 2
+    assert not (folder / "never").exists()
+    status, _, error = c2f(
+        "train", "--corpus", "example", "--output-dir", tmp_path, "--push-to-hub", "a/b"
+    )
+    assert (status, os.listdir(tmp_path)) == (2, [])
+    assert "hf auth login" in error

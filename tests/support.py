@@ -1,0 +1,92 @@
+"""Small corpora, tiny models and subprocesses for the tests. The pairs are model-labelled."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer
+
+ROOT = Path(__file__).parent.parent
+
+PAIRS = {
+    "python": [
+        ("call the function func", "func()"),
+        ("set total to total plus 12", "total = total + 12"),
+        ("print 'good morning' with sep", "print('good morning', sep=os.sep)"),
+        ("if ready, return the first of items", "if ready:\n    return items[0]"),
+        ("if not", "else:"),
+        ("join x and x", "os.path.join(x, x)"),
+    ],
+    "lambda": [
+        ("towns in r0", "( lambda $0 e ( and ( town $0 ) ( in $0 r0 ) ) )"),
+        ("the tallest tower", "( argmax $0 ( tower $0 ) ( height $0 ) )"),
+        ("towns above 900", "( lambda $0 e ( > ( size $0 ) 900 ) )"),
+        ("find old mill", '( named "old mill" )'),
+    ],
+    "sql": [
+        ("books by Ada Byron", "SELECT title FROM book WHERE author = 'Ada Byron'"),
+        ("how many books", "SELECT COUNT(*) FROM book"),
+        ("titles containing sea", "SELECT b.title FROM book AS b WHERE b.title LIKE '%sea%'"),
+        (
+            "top 3 by pages",
+            "SELECT title FROM book WHERE id IN (SELECT id FROM loan) ORDER BY pages LIMIT 3",
+        ),
+    ],
+    "json": [
+        ("play Blue in Green", '{"name": "play", "args": {"song": "Blue in Green"}}'),
+        ("set heat to -4.5", '{"name": "heat", "args": {"degrees": -4.5, "eco mode": true}}'),
+        ("buy tea and jam", '{"name": "buy", "args": {"items": ["tea", "jam"]}}'),
+        ("播放夜曲", '{"name": "play", "args": {"song": "夜曲"}}'),
+    ],
+    "generic": [
+        ("wake me at 7:30", "alarm(at=7:30)"),
+        ("dim the guest room to 40", "light(room='guest room', level=40)"),
+        ("dim the hall to 5", "light(room='hall', level=5)"),
+        ("wake me at 9 and 11", "alarm(at=[9, 11])"),
+    ],
+}
+
+
+def tiny(language="python", seed=0, **settings):
+    """A tokenizer and a model with random weights, large enough to give uneven distributions."""
+    utterances, targets = zip(*PAIRS[language], strict=True)
+    copy_mode = settings.get("copy_mode", "any")
+    tokenizer = C2FTokenizer.from_pairs(utterances, targets, language=language, copy_mode=copy_mode)
+    torch.manual_seed(seed)
+    model = C2FForSemanticParsing.from_tokenizer(
+        tokenizer, embedding_size=6, hidden_size=8, **settings
+    )
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.normal_(std=0.5)
+    model.generation_config.max_length = 16
+    return tokenizer, model.eval()
+
+
+def write_pairs(path, pairs):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("utterance", "target"), *pairs])
+    return path
+
+
+def run_python(*arguments, env=None, **options):
+    """Run Python to its successful end, and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def without(*packages):
+    """Code that makes packages unimportable, as on a machine that doesn't have them."""
+    return f"import sys; sys.modules.update(dict.fromkeys({packages!r}))\n"
