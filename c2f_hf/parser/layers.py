@@ -104,7 +104,6 @@ class UtteranceEncoder(nn.Module):
         self.word_dropout = config.word_dropout
         self.embedding = nn.Embedding(config.vocab_size, config.embedding_size, padding_idx=PAD)
         self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
-        self.shortcut = nn.Linear(config.embedding_size, config.hidden_size, bias=False)
         self.dropout = LockedDropout(config.dropout)
         self.register_buffer("word_counts", torch.ones(config.vocab_size))
 
@@ -120,7 +119,7 @@ class UtteranceEncoder(nn.Module):
 
     def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
         words = self.dropout(self.embed(input_ids, feature_ids))
-        return Encoded(self.dropout(self.lstm(words, mask) + self.shortcut(words)), mask)
+        return Encoded(self.lstm(words, mask), mask)
 
 
 class SketchDecoder(nn.Module):

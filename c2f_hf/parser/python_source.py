@@ -135,11 +135,13 @@ class _LiteralLifter(ast.NodeTransformer):
             node.args = [_bare(node.args[0])]
         return node
 
-    def visit_Return(self, node: ast.Return) -> ast.stmt:
+    def visit_Return(self, node: ast.Return | ast.Assign) -> ast.stmt:
         self.generic_visit(node)
         if isinstance(node.value, ast.Tuple) and len(node.value.elts) > 1:
             node.value = _bare(node.value)
         return node
+
+    visit_Assign = visit_Return
 
 
 def _bare(node: ast.expr) -> ast.Name:

@@ -50,7 +50,7 @@ def worked_losses(tokenizer, model, text, target):
         encoder.embedding.weight[[i, *f]].sum(0)
         for i, f in zip(row["input_ids"], row["feature_ids"], strict=True)
     ]
-    e = bilstm(encoder.lstm, x) + torch.stack(x) @ encoder.shortcut.weight.T
+    e = bilstm(encoder.lstm, x)
 
     decoder, a = model.sketch_decoder, [sketch_vocabulary.ids[token] for token in sketch] + [END]
     d, c = first_state(decoder.bridge, e)
@@ -91,7 +91,7 @@ def worked_losses(tokenizer, model, text, target):
             -1, 8
         ).float() @ gate.history(ho)
         s = dict(zip(starts, scores.softmax(0), strict=True))
-        stop = (e @ gate.stop(o)).sigmoid()
+        stop = (e @ gate.stop(o)).double().sigmoid()
 
         matches = [(i, j) for i in starts for j in ends[i] if utterance.span(i, j) == y]
         p_copy = 0.0
