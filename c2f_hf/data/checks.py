@@ -63,7 +63,7 @@ def hold_out(pairs: Pairs, count: int, seed: int) -> tuple[Pairs, Pairs]:
 def summarize(
     train: Checked, others: Sequence[Checked], language: Language, most: int | None
 ) -> list[str]:
-    """A report on training pairs and any evaluation pairs, listing up to `most` cases of each kind."""
+    """A report on training and evaluation pairs, listing up to `most` cases of each kind."""
     lines = list(_describe(train, language, most, "left out of training"))
     uses = Counter(value for values in train.uncopied for value in values)
     lone = _rows_with(train, {value for value, count in uses.items() if count == 1})
@@ -112,9 +112,8 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
             if pairs.targets[i] != target and not language.equal(pairs.targets[i], target)
         )
         if (other := next(others, None)) is not None:
-            conflicts.append(
-                f"rows {pairs.rows[first]} and {pairs.rows[other]}: {_short(pairs.utterances[first])}"
-            )
+            rows = f"rows {pairs.rows[first]} and {pairs.rows[other]}"
+            conflicts.append(f"{rows}: {_short(pairs.utterances[first])}")
     yield from _cases("duplicate utterances have conflicting targets", conflicts, most)
 
 

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pyarrow
 import pyarrow.parquet
@@ -22,7 +23,7 @@ from .workbook import read_workbook
 
 logger = logging.getLogger(__name__)
 
-PairSource = str | os.PathLike[str] | Dataset
+PairSource: TypeAlias = str | os.PathLike[str] | Dataset
 
 _JSON_START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*\{|\[\s*\[\s*")')
 

@@ -52,7 +52,7 @@ def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelC
     reported = {
         key: name for key, name in _METRIC_NAMES.items() if any(key in s for s in results.values())
     }
-    card = ModelCard.from_template(
+    return ModelCard.from_template(
         metadata,
         template_path=str(_TEMPLATE),
         config=config,
@@ -63,11 +63,10 @@ def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelC
         max_characters=f"{MAX_CHARACTERS:,}",
         text=_as_text,
     )
-    return card
 
 
 def card_for_hub(path: Path, config: C2FConfig, repo_id: str, revision: str | None) -> str:
-    """The checkpoint's card, with any edits by its owner, and with the snippet loading from the Hub."""
+    """The checkpoint's card, with its owner's edits, and its snippet loading from the Hub."""
     text = path.read_text("utf-8") if path.is_file() else str(make_card(config))
     where = f'model="{repo_id}",' + (f"\n    revision={revision!r}," if revision else "")
     return text.replace(_LOCAL_MODEL, where)

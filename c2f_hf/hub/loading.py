@@ -35,9 +35,8 @@ def locate(name: str | os.PathLike[str]) -> str:
     if folder.exists():
         raise InputError(f"{name} is not a checkpoint: it has no {CONFIG_NAME}")
     if name.count("/") != 1 or name.startswith(("/", ".", "~")):
-        raise InputError(
-            f"{name} is not a folder, a Hub id or a shipped checkpoint ({', '.join(_shipped_names())})"
-        )
+        shipped = ", ".join(_shipped_names())
+        raise InputError(f"{name} is not a folder, a Hub id or a shipped checkpoint ({shipped})")
     return name
 
 

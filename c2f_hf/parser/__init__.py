@@ -1,6 +1,6 @@
 """All the code that a checkpoint carries. Importing it registers the model with transformers.
 
-transformers follows only `from .sibling import name` when it saves this code, so the folder is flat.
+The folder is flat because transformers follows only sibling imports when it saves this code.
 """
 
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer

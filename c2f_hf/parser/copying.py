@@ -94,7 +94,7 @@ class ValueDistribution:
         return (going_on + stopping).masked_fill((last < earliest) | (last >= beyond), IMPOSSIBLE)
 
     def candidates(self, count: int) -> Tensor:
-        """`[batch, holes, candidates]`: the likeliest entries, and spans from the likeliest starts."""
+        """`[batch, holes, candidates]`: the best entries, and spans from the best starts."""
         known = self.vocabulary[..., UNKNOWN + 1 :]
         entries = known.topk(min(count, known.size(-1))).indices + UNKNOWN + 1
 

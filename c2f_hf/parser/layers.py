@@ -61,11 +61,16 @@ class LSTM(nn.LSTM):
         super().__init__(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:  # type: ignore[override]
-        dtype = self.weight_hh_l0.dtype
+        dtype = next(self.parameters()).dtype
+        inputs, state = inputs.to(dtype), state and (state[0].to(dtype), state[1].to(dtype))
         with torch.autocast(inputs.device.type, enabled=False):
-            return super().forward(
-                inputs.to(dtype), state and (state[0].to(dtype), state[1].to(dtype))
+            if state is None or inputs.size(1) > 1:
+                return super().forward(inputs, state)
+            # For one step, the fused kernel takes longer to set up than the step does to run.
+            hidden, cell = torch.lstm_cell(
+                inputs[:, 0], [state[0][0], state[1][0]], *self.all_weights[0]
             )
+            return hidden[:, None], (hidden[None], cell[None])
 
 
 class BiLSTM(nn.Module):

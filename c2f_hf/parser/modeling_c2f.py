@@ -77,7 +77,7 @@ class C2FForSemanticParsing(PreTrainedModel, GenerationMixin):
             tokenizer.target_language,
             tokenizer.vocabularies,
         )
-        derived = {
+        derived: dict[str, Any] = {
             "vocab_size": len(words),
             "value_vocab_size": len(values),
             "sketch_tokens": sketch.entries,
@@ -169,7 +169,7 @@ class C2FForSemanticParsing(PreTrainedModel, GenerationMixin):
         return (scores * mask).sum(1), attention * mask[..., None]
 
     @torch.no_grad()
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Tensor,
         attention_mask: Tensor,

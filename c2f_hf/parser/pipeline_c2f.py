@@ -47,10 +47,10 @@ class SemanticParsingPipeline(Pipeline):
             raise InputError("the tokenizer's vocabularies are not those of this model")
         super().__init__(model, tokenizer, **kwargs)
 
-    @overload  # type: ignore[override]
+    @overload
     def __call__(self, inputs: str, **options: Any) -> Result: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, inputs: Iterator[str], **options: Any) -> Iterator[Result]: ...  # type: ignore[overload-overlap]
+    def __call__(self, inputs: Iterator[str], **options: Any) -> Iterator[Result]: ...
     @overload
     def __call__(self, inputs: Iterable[str], **options: Any) -> list[Result]: ...
     def __call__(
@@ -106,17 +106,17 @@ class SemanticParsingPipeline(Pipeline):
     def _sanitize_parameters(self, **generate_kwargs: Any) -> tuple[dict, dict, dict]:
         return {}, generate_kwargs, {}
 
-    def preprocess(self, request: Request) -> dict[str, Any]:  # type: ignore[override]
+    def preprocess(self, request: Request) -> dict[str, Any]:
         text, sketch = request
         row = self.tokenizer.encode_pair(text)
         return row if sketch is None else row | {"sketch_ids": self.tokenizer.encode_sketch(sketch)}
 
-    def _forward(self, inputs: dict[str, Any], **generate_kwargs: Any) -> dict[str, Any]:  # type: ignore[override]
+    def _forward(self, inputs: dict[str, Any], **generate_kwargs: Any) -> dict[str, Any]:
         output = self.model.generate(**inputs, **generate_kwargs, return_dict_in_generate=True)
         scores = output.fill_scores if "sketch_ids" in inputs else output.sequences_scores
         return {"ids": output.sequences, "scores": scores}
 
-    def postprocess(self, decoded: tuple[str, Any, Any]) -> Result:  # type: ignore[override]
+    def postprocess(self, decoded: tuple[str, Any, Any]) -> Result:
         text, ids, score = decoded
         language = self.tokenizer.target_language
         sketch, values = self.tokenizer.decode_parts(ids, text)

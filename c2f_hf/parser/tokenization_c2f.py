@@ -85,7 +85,7 @@ class C2FTokenizer(PreTrainedTokenizer):
 
     # Encoding
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         text: str | Iterable[str],
         text_target: str | Iterable[str] | None = None,
@@ -105,7 +105,7 @@ class C2FTokenizer(PreTrainedTokenizer):
             return BatchEncoding({name: array.tolist() for name, array in rows[0].items()})
         return self.pad(rows, padding=padding, return_tensors=return_tensors)
 
-    def encode(self, text: str, **kwargs: Any) -> list[int]:  # type: ignore[override]
+    def encode(self, text: str, **kwargs: Any) -> list[int]:
         return self.encode_pair(text)["input_ids"].tolist()
 
     def encode_pair(self, text: str, target: str | None = None) -> dict[str, np.ndarray]:
@@ -159,7 +159,7 @@ class C2FTokenizer(PreTrainedTokenizer):
         index = bisect_left(self._sorted_values, text)
         return index < len(self._sorted_values) and self._sorted_values[index].startswith(text)
 
-    def pad(  # type: ignore[override]
+    def pad(
         self,
         encoded_inputs: Sequence[Mapping[str, Any]] | Mapping[str, Any],
         padding: bool | str = True,
@@ -199,10 +199,10 @@ class C2FTokenizer(PreTrainedTokenizer):
                 raise InputError("this output copies from its utterance: pass that as `source`")
         return parts
 
-    def decode(self, token_ids: Any, *, source: str | None = None, **kwargs: Any) -> str:  # type: ignore[override]
+    def decode(self, token_ids: Any, *, source: str | None = None, **kwargs: Any) -> str:
         return self.target_language.join(*self.decode_parts(token_ids, source))
 
-    def batch_decode(  # type: ignore[override]
+    def batch_decode(
         self, sequences: Any, *, source: str | Iterable[str] | None = None, **kwargs: Any
     ) -> list[str]:
         sources = [None] * len(sequences) if source is None else _listed(source)

@@ -21,7 +21,7 @@ def fill_in(args: TrainingArguments, values: Mapping[str, Any]) -> TrainingArgum
 
 def recipe(corpus: str | None) -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("recipes.toml").read_text("utf-8")).get(
-        corpus, {}
+        corpus or "", {}
     )
 
 

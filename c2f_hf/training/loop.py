@@ -111,7 +111,7 @@ class Loop:
         bar = tqdm(
             total=schedule.num_train_epochs,
             initial=progress.epoch,
-            bar_format="{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]",
+            bar_format="{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}]",
             disable=None if self.accelerator.is_main_process else True,
         )
         with bar, deferred_signals() as signals:
@@ -152,7 +152,7 @@ class Loop:
         # Under fp16 an overflowing gradient is routine: the scaler skips that step.
         if not (losses.isfinite().all() and (accelerator.scaler or norm.isfinite())):
             raise InputError(
-                f"the loss is not finite at step {progress.step + 1}, so training stopped; anything "
+                f"the loss is not finite at step {progress.step + 1}, so training stopped; what is "
                 f"saved in {self.output.path} is from before that. Try a lower --learning-rate"
             )
 

@@ -86,7 +86,8 @@ class OutputFolder:
                         raise InputError("it was saved by a newer version: upgrade c2f_hf")
                     self._compare(saved["identity"])
                     return SavedState(
-                        {k: file.get_tensor(k).clone() for k in file.keys()}, saved["progress"]
+                        {k: file.get_tensor(k).clone() for k in file.offset_keys()},
+                        saved["progress"],
                     )
             if self._has(RUN_NAME):
                 record = json.loads((self.path / RUN_NAME).read_text("utf-8"))

@@ -118,6 +118,6 @@ def _inherit(args: TrainingArguments, config: object) -> TrainingArguments:
     for name in _ARCHITECTURE:
         if getattr(args, name) not in (None, getattr(config, name)):
             raise InputError(
-                f"{flag_name(name)} can't change: {args.from_pretrained} has {getattr(config, name)}"
+                f"{flag_name(name)} can't change from the checkpoint's {getattr(config, name)}"
             )
     return fill_in(args, {name: getattr(config, name) for name in _ARCHITECTURE + _REGULARIZATION})

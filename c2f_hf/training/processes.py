@@ -49,8 +49,9 @@ def start_accelerator(args: TrainingArguments) -> Accelerator:
     for variable in _COPY_COUNTS:
         if int(os.environ.get(variable, 1)) > accelerator.num_processes:
             raise InputError(
-                f"{variable} is {os.environ[variable]}, but this process is not connected to the others "
-                "and would train its own copy: launch with `accelerate launch --multi_gpu`, on CPUs too"
+                f"{variable} is {os.environ[variable]}, but this process is not connected to the "
+                "others and would train its own copy: use `accelerate launch --multi_gpu`, "
+                "on CPUs too"
             )
     return accelerator
 

@@ -149,14 +149,16 @@ def _circumstances(accelerator: Accelerator, progress: Progress) -> dict[str, An
         info = Path("/proc/cpuinfo")
         model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
         threads = torch.get_num_threads()
-        hardware = f"{threads} thread{'s' * (threads > 1)} of a CPU ({model[1] if model else platform.machine()})"
+        name = model[1] if model else platform.machine()
+        hardware = f"{threads} thread{'s' * (threads > 1)} of a CPU ({name})"
     if accelerator.num_processes > 1:
         hardware += f" in each of {accelerator.num_processes} processes"
     return {
         "best_epoch": progress.best_epoch,
         "minutes": round(progress.seconds / 60, 1),
         "hardware": hardware,
-        "software": f"c2f_hf {__version__}, torch {torch.__version__} and transformers {transformers.__version__}",
+        "software": f"c2f_hf {__version__}, torch {torch.__version__} "
+        f"and transformers {transformers.__version__}",
     }
 
 

@@ -1,4 +1,4 @@
-"""The real client against a loopback Hub. It reads its endpoint on import, hence the subprocesses."""
+"""The real client against a loopback Hub. It reads its endpoint on import, hence subprocesses."""
 
 import json
 import os

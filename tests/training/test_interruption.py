@@ -11,7 +11,7 @@ from tests.support import PAIRS, ROOT, run_python, write_pairs
 
 DRIVER = """
 import json, os, pathlib, shutil, signal, sys
-import c2f_hf.training.run
+import torch._dynamo, c2f_hf.training.run  # an optimiser imports the first
 from c2f_hf.cli import main
 from c2f_hf.training.loop import Loop
 
@@ -34,9 +34,10 @@ statuses = {"whole": [run("whole")]}
 for name in ("SIGINT", "SIGTERM", "SIGKILL"):
     statuses[name] = [run(name, Loop, "accumulate_gradients", 6, getattr(signal, name)), run(name)]
 # Files are moved into place one by one. Die at such a move, again and again, each time a later one.
-statuses["moves"] = [run("moves", pathlib.Path, "replace", call, signal.SIGKILL) for call in (1, 2, 4, 9, 12, 3)]
-statuses["moves"] += [run("moves")]
-statuses["ending"] = [run("ending", c2f_hf.training.run, "make_card", 1, signal.SIGKILL), run("ending"), run("ending")]
+killed = [run("moves", pathlib.Path, "replace", n, signal.SIGKILL) for n in (1, 2, 4, 9, 12, 3)]
+statuses["moves"] = [*killed, run("moves")]
+killed = run("ending", c2f_hf.training.run, "make_card", 1, signal.SIGKILL)
+statuses["ending"] = [killed, run("ending"), run("ending")]
 print(json.dumps(statuses))
 """
 

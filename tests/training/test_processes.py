@@ -44,7 +44,8 @@ def flags(tmp_path):
     return [
         *("--train-file", write_pairs(tmp_path / "train.csv", PAIRS["python"][:5])),
         *("--validation-file", write_pairs(tmp_path / "dev.csv", PAIRS["python"][:3])),
-        *"--num-train-epochs 2 --hidden-size 8 --dropout 0 --word-dropout 0 --learning-rate 1e-4".split(),
+        *"--num-train-epochs 2 --hidden-size 8 --learning-rate 1e-4".split(),
+        *"--dropout 0 --word-dropout 0".split(),
     ]
 
 
@@ -81,7 +82,8 @@ def launch(folder, *arguments):
 def test_two_processes_train_as_one(machines, flags, c2f, monkeypatch, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = f"--multi_gpu --num_processes 2 --num_machines {machines} --main_process_ip 127.0.0.1 --main_process_port {port}"
+    options = f"--multi_gpu --num_processes 2 --num_machines {machines}"
+    options += f" --main_process_ip 127.0.0.1 --main_process_port {port}"
     # On two machines, each with a disk of its own, the batch is also split into two passes.
     sizes = [
         "--per-device-train-batch-size",

@@ -1,0 +1,42 @@
+"""The manual's examples, run in order. Blocks marked `console` or `py` need a network."""
+
+import re
+import shlex
+
+import pytest
+
+from c2f_hf.parser.languages import LANGUAGES
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "docs/own-data.md", "docs/languages.md", "docs/training.md", "docs/model.md"],
+)
+def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("c2f_hf.parser.languages.LANGUAGES", dict(LANGUAGES))
+    blocks = re.findall(
+        r"```(csv|sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL
+    )
+    assert blocks
+    for kind, block in blocks:
+        if kind == "csv":
+            (tmp_path / "pairs.csv").write_text(block, "utf-8")
+        elif kind == "python":
+            exec(block, {"__name__": "example"})
+        else:
+            for line in block.splitlines():
+                status, _, error = c2f(*shlex.split(line)[1:])
+                assert status == 0, error
+
+
+def test_the_table_of_languages_shows_real_sketches():
+    rows = re.findall(
+        r"^\| `(\w+)` \| `(.+?)` \| `(.+?)` \|",
+        (ROOT / "docs/languages.md").read_text("utf-8"),
+        re.M,
+    )
+    assert {name for name, _, _ in rows} == LANGUAGES.keys()
+    for name, target, sketch in rows:
+        assert " ".join(LANGUAGES[name]().split(target).sketch) == sketch
