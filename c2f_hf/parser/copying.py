@@ -28,6 +28,11 @@ class Source(NamedTuple):
     aliases: Tensor
     first_span: int  # routes from this id on are spans; those below are vocabulary entries
 
+    def select(self, rows: Tensor) -> "Source":
+        return Source(
+            self.encoded.select(rows), self.span_ends[rows], self.aliases[rows], self.first_span
+        )
+
     def routes(self, values: Tensor) -> Tensor:
         """`[batch, steps, routes]`: all routes to each of `values[batch, steps]`, or PAD."""
         others, stands_for = self.aliases[:, None].unbind(-1)

@@ -51,7 +51,7 @@ def decode_sketch(
             if not going:
                 break
             rows, previous, states = rows[going], previous[going], [states[row] for row in going]
-            utterance = Encoded(utterance.states[going], utterance.mask[going])
+            utterance = utterance.select(going)
             memory = memory[0][:, going], memory[1][:, going]
     return sketches[:, : step + 1]
 
@@ -70,23 +70,33 @@ def decode_fill(
     described: Tensor,
 ) -> Fill:
     """Fill the holes, which `described[batch, holes, hidden]` presents to the decoder."""
-    utterance = source.encoded
-    memory = decoder.bridge(utterance)
-    value = torch.full_like(holes.kinds[:, :1], PAD)
-    used = torch.zeros_like(source.marks(value))
-    steps = []
-    for hole in range(described.size(1)):
-        now = slice(hole, hole + 1)
+    batch, width = holes.mask.shape
+    zeros = torch.zeros(batch, width, device=holes.mask.device)
+    attention = zeros.new_zeros(batch, width, source.encoded.mask.size(1))
+    fill = Fill(torch.full_like(holes.kinds, PAD), zeros, zeros.clone(), attention)
+
+    rows = torch.arange(batch, device=zeros.device)  # those with holes left
+    memory = decoder.bridge(source.encoded)
+    used = torch.zeros_like(attention[:, :1])
+    value = fill.values[:, :1]
+    for hole in range(width):
+        if not (going := holes.mask[rows, hole]).all():
+            if not going.any():
+                break
+            rows, value, used = rows[going], value[going], used[going]
+            source, sketch = source.select(going), sketch.select(going)
+            memory = memory[0][:, going], memory[1][:, going]
+
+        now = rows, slice(hole, hole + 1)
         marks = source.marks(value)
         used = torch.maximum(used, marks)
-        previous = decoder.embed(value, marks, utterance)
-        states, features, memory = decoder(described[:, now], previous, utterance, sketch, memory)
-        distribution = gate(states, features, holes.kinds[:, now], source, marks, used)
+        previous = decoder.embed(value, marks, source.encoded)
+        states, features, memory = decoder(described[now], previous, source.encoded, sketch, memory)
+        distribution = gate(states, features, holes.kinds[now], source, marks, used)
 
         candidates = distribution.candidates(_CANDIDATES)
-        log_prob, best = distribution.log_prob(candidates).max(-1)
-        present = holes.mask[:, now]
-        value = candidates.gather(-1, best[..., None])[..., 0] * present
-        attention = distribution.start.exp() * present[..., None]
-        steps.append((value, log_prob * present, distribution.gate.sigmoid() * present, attention))
-    return Fill(*(torch.cat(field, 1) for field in zip(*steps, strict=True)))
+        fill.log_probs[now], best = distribution.log_prob(candidates).max(-1)
+        fill.values[now] = value = candidates.gather(-1, best[..., None])[..., 0]
+        fill.gates[now] = distribution.gate.sigmoid()
+        fill.attention[now] = distribution.start.exp()
+    return fill

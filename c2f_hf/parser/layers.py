@@ -23,6 +23,9 @@ class Encoded(NamedTuple):
     states: Tensor
     mask: Tensor
 
+    def select(self, rows: Tensor | list[int]) -> "Encoded":
+        return Encoded(self.states[rows], self.mask[rows])
+
     def summary(self) -> Tensor:
         """`[batch, hidden]`: each unit's largest value over the sequence."""
         return self.states.masked_fill(~self.mask[..., None], -torch.inf).amax(1)

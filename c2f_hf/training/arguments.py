@@ -53,6 +53,10 @@ class TrainingArguments(ReadingArguments):
     word_dropout: float | None = _setting("how readily rare words are hidden", range=(0, 1e3))
     label_smoothing: float | None = _setting("smoothing of the sketch loss", range=(0, 0.95))
 
+    recombination: float | None = _setting(
+        "recombined pairs in an epoch for each real one", range=(0, 10)
+    )
+
     seed: int = _setting("the seed of all randomness", 0, range=(0, 2**32 - 1))
     num_train_epochs: int | None = _setting("passes over the data", range=(1, 10**6))
     learning_rate: float | None = _setting("the peak learning rate", range=(1e-12, 1e30))

@@ -5,12 +5,32 @@ import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .arguments import TrainingArguments
 
 _MOST_HELD_OUT = 1_000
-_RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau is mostly noise
+RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
+_CONTINUING_RATE = 1e-3
+
+
+class _Size(NamedTuple):
+    below: float  # training pairs
+    hidden_size: int
+    dropout: float
+    word_dropout: float
+    batch_size: int
+    learning_rate: float
+    recombination: float = 0.0
+
+
+_SIZES = (
+    _Size(200, 128, 0.3, 0.5, 8, 5e-3, recombination=1.0),
+    _Size(2_000, 192, 0.35, 0.5, 24, 5e-3, recombination=1.0),
+    _Size(8_000, 192, 0.3, 1.0, 32, 5e-3),
+    _Size(50_000, 192, 0.25, 1.0, 64, 5e-3),
+    _Size(math.inf, 256, 0.15, 1.0, 64, 3e-3),
+)
 
 
 def fill_in(args: TrainingArguments, values: Mapping[str, Any]) -> TrainingArguments:
@@ -26,26 +46,29 @@ def recipe(corpus: str | None) -> dict[str, Any]:
 
 
 def held_out_count(pairs: int, share: float | None) -> int:
-    return min(round(0.1 * pairs), _MOST_HELD_OUT) if share is None else math.ceil(share * pairs)
+    if share is not None:
+        return math.ceil(share * pairs)
+    # A twentieth, as a small corpus misses every row; a tenth while that makes fewer than 30.
+    return min(max(pairs // 20, min(pairs // 10, 30)), _MOST_HELD_OUT)
 
 
 def fitted_to(
     args: TrainingArguments, pairs: int, validation_pairs: int, processes: int
 ) -> dict[str, Any]:
     """Settings for a corpus of this size."""
-    small = pairs < 2_000
-    batch_size = 8 if pairs < 200 else 16 if small else 32 if pairs < 8_000 else 64
+    size = next(size for size in _SIZES if pairs < size.below)
+    parts = processes * args.gradient_accumulation_steps
     return {
         "embedding_size": 128,
-        "hidden_size": 128 if small else 256,
-        "dropout": 0.3,
-        # Rows seen grow with the square root of the corpus: 61 epochs at 600 pairs, 4 at 200,000.
-        "num_train_epochs": min(120, max(3, math.ceil(1_500 / math.sqrt(pairs)))),
-        "learning_rate": 5e-4 if args.from_pretrained else 6e-3 if small else 3e-3,
-        "weight_decay": 0.01,
-        "per_device_train_batch_size": math.ceil(
-            batch_size / processes / args.gradient_accumulation_steps
-        ),
-        "early_stopping_patience": 5 if validation_pairs >= _RELIABLE_VALIDATION else 0,
+        "hidden_size": size.hidden_size,
+        "dropout": size.dropout,
+        "word_dropout": size.word_dropout,
+        # Rows seen grow with the square root of the corpus: 41 epochs at 600 pairs, 3 at 200,000.
+        "num_train_epochs": min(100, max(3, math.ceil(1_000 / math.sqrt(pairs)))),
+        "learning_rate": _CONTINUING_RATE if args.from_pretrained else size.learning_rate,
+        "weight_decay": 0.05,
+        "recombination": size.recombination,
+        "per_device_train_batch_size": math.ceil(size.batch_size / parts),
+        "early_stopping_patience": 5 if validation_pairs >= RELIABLE_VALIDATION else 0,
         "save_dtype": "float32",
     }

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from ..parser.errors import InputError
+from .defaults import RELIABLE_VALIDATION
 from .output import OutputFolder, SavedState
 from .processes import deferred_signals, on_main
 
@@ -210,8 +211,10 @@ class Loop:
             progress.evaluations_without_gain = (
                 0 if gained else progress.evaluations_without_gain + 1
             )
-            if score >= progress.best_score:  # on a tie, the weights that have trained longer
-                progress.best_score, progress.best_epoch = score, progress.epoch
+            # On a tie, the weights that have trained longer.
+            if score >= progress.best_score - _noise(score, progress.best_score, examples):
+                progress.best_score = max(score, progress.best_score)
+                progress.best_epoch = progress.epoch
                 self.best.load_state_dict(self.average.state_dict())
             self._save()
             if progress.best_epoch == progress.epoch:
@@ -282,3 +285,11 @@ class Loop:
         if scaler := progress.pop("scaler"):
             self.accelerator.scaler.load_state_dict(scaler)
         self.progress = Progress(**progress)
+
+
+def _noise(score: float, best: float, examples: int) -> float:
+    """The gap that counts as a tie: two standard errors, if the validation set is small."""
+    if not 0 < examples < RELIABLE_VALIDATION:
+        return 0.0
+    mean = (score + max(best, 0)) / 2
+    return 2 * math.sqrt(mean * (100 - mean) / examples)

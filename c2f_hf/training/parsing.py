@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..data.checks import check, summarize
 from ..data.pairs import Pairs
+from ..data.recombination import recombine
 from ..hub.loading import load_parser
 from ..parser.errors import InputError
 from ..parser.languages import choose_language
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 _ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
 _REGULARIZATION = ("dropout", "word_dropout", "label_smoothing")
 _CASES_SHOWN = 5
+_RECOMBINED_POOL = 4  # epochs' worth of recombined pairs
+_SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
 
 
 class ParsingTask:
@@ -80,20 +83,28 @@ class ParsingTask:
             set_word_vectors(self.model, self.tokenizer, vectors)
         inherited = self.model.generation_config.max_length if start else 0
         self.model.generation_config.max_length = max(
-            2 * max(checked.sketch_lengths), 32, inherited
+            max(checked.sketch_lengths) + _SPARE_LENGTH, inherited
         )
 
         self.args = fill_in(args, {name: getattr(self.model.config, name) for name in given})
-        self.rows = [
-            self.tokenizer.encode_pair(*pair)
-            for pair in zip(pairs.utterances, pairs.targets, strict=True)
-        ]
+        real = list(zip(pairs.utterances, pairs.targets, strict=True))
+        self.train_size = len(real)
+        self._recombined_size = round((args.recombination or 0) * len(real))
+        made = recombine(real, language, _RECOMBINED_POOL * self._recombined_size, args.seed)
+        self.rows = [self.tokenizer.encode_pair(*pair) for pair in real + made]
+        self._lengths = np.array([(len(row["input_ids"]), len(row["labels"])) for row in self.rows])
         self.validation: Pairs = splits.validation
         self.validation_size = len(splits.validation)
 
     def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
-        lengths = [(len(row["input_ids"]), len(row["labels"])) for row in self.rows]
-        return plan_epoch(np.array(lengths), batch_size, seed, epoch)
+        """All real rows, and a fresh sample of the recombined ones that follow them."""
+        real, made = np.split(np.arange(len(self.rows)), [self.train_size])
+        sample = np.random.default_rng([seed, epoch]).permutation(made)[: self._recombined_size]
+        rows = np.concatenate([real, sample])
+        return [
+            rows[batch].tolist()
+            for batch in plan_epoch(self._lengths[rows], batch_size, seed, epoch)
+        ]
 
     def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
         return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")

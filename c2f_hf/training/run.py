@@ -123,7 +123,7 @@ def _train(
             if pairs
         }
         record = {
-            "data": splits.description | {"pairs": f"{len(task.rows):,}"},
+            "data": splits.description | {"pairs": f"{task.train_size:,}"},
             "results": results,
             "settings": settings,
             "parameters": parser.model.num_parameters(),
