@@ -34,6 +34,7 @@ def trained(tmp_path_factory):
         embedding_size=48,
         dropout=0.1,
         learning_rate=1e-2,
+        recombination=0,
     )
     return folder
 

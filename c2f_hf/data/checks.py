@@ -51,7 +51,11 @@ def check(pairs: Pairs, language: Language) -> Checked:
 
 def hold_out(pairs: Pairs, count: int, seed: int) -> tuple[Pairs, Pairs]:
     """Training pairs and about `count` others. Repeats of an utterance stay on one side."""
-    groups = list(_by_utterance(pairs).values())
+    groups = [
+        group
+        for text, group in _by_utterance(pairs).items()
+        if text and all(pairs.targets[index] for index in group)  # unfinished rows can't score
+    ]
     random.Random(seed).shuffle(groups)
     held: set[int] = set()
     for group in groups[:-1]:

@@ -113,6 +113,9 @@ def lay_out(
     if not body:
         raise InputError("has no pairs")
     utterance, target = _choose(header, body, wanted)
+    for role, column in (("utterance", utterance), ("target", target)):
+        if not any(row.cell(column).strip() for row in body):
+            raise InputError(f"column {column + 1}, which should hold each {role}, is empty")
     fallback = _FALLBACKS.get(_fold(header.cell(utterance)))
     return Layout(body, utterance, target, next(iter(_matches(header, (), fallback)), None))
 

@@ -63,7 +63,9 @@ def _find_separator(sample: str, wanted: Wanted) -> str:
             tidy,
         )
     best, second = sorted(regularity, key=regularity.__getitem__, reverse=True)[:2]
-    if best != "\t" and regularity[best] == regularity[second] and regularity[best][0]:
+    if regularity[best][0] < 0.5:
+        return "\t"  # a few commas don't make a second column
+    if best != "\t" and regularity[best] == regularity[second]:
         raise InputError(
             f"could be separated by {best!r} or by {second!r}: "
             f"add a header row, or a first line such as sep={best}"

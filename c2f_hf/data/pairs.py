@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 PairSource: TypeAlias = str | os.PathLike[str] | Dataset
 
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)  # as pasted from a chat or a page
 _JSON_START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*\{|\[\s*\[\s*")')
 
 
@@ -125,6 +126,8 @@ def _read_file(
             table.select([c for c in table.column_names if c[:2] != "__"]).to_pylist()
         )
     text = decode(content, encoding, note)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if text.strip() and (
         path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
     ):

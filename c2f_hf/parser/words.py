@@ -1,5 +1,6 @@
 """Cutting an utterance into words, and describing each word to the encoder."""
 
+import unicodedata
 from collections import Counter
 from functools import lru_cache
 
@@ -88,7 +89,7 @@ class Utterance:
 
 @lru_cache(maxsize=1 << 14)
 def _spelling_features(word: str) -> tuple[str, ...]:
-    folded = word.casefold().strip() or " "
+    folded = unicodedata.normalize("NFC", word).casefold().strip() or " "
     classes = "".join(
         "A"
         if c.isupper()

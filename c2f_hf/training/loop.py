@@ -119,14 +119,13 @@ class Loop:
             while progress.epoch < schedule.num_train_epochs and not self._out_of_patience():
                 batches = self.task.plan_epoch(self.batch_size, schedule.seed, progress.epoch)
                 for rows in batches[progress.batch :]:
-                    done = (
-                        progress.epoch + (progress.batch + 0.5) / len(batches)
-                    ) / schedule.num_train_epochs
-                    signal_number = self._step(rows, done, signals)
-                    bar.update(max(0, done * schedule.num_train_epochs - bar.n))
-                    if signal_number or (
-                        schedule.save_steps and progress.step % schedule.save_steps == 0
-                    ):
+                    epochs_done = progress.epoch + (progress.batch + 0.5) / len(batches)
+                    signal_number = self._step(
+                        rows, epochs_done / schedule.num_train_epochs, signals
+                    )
+                    bar.update(epochs_done - bar.n)
+                    is_due = schedule.save_steps and progress.step % schedule.save_steps == 0
+                    if is_due or signal_number:
                         self._save()
                     if signal_number:
                         raise Interrupted(

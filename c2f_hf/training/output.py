@@ -23,7 +23,7 @@ LOG_NAME = "metrics.jsonl"
 STATE_VERSION = 1
 
 _STAGING, _LOCK = ".staging", ".lock"
-_SIGNS_OF_A_MODEL = (STATE_NAME, CONFIG_NAME, SAFE_WEIGHTS_NAME, "pytorch_model.bin")
+_WORTH_KEEPING = (SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME)
 
 
 class SavedState(NamedTuple):
@@ -48,22 +48,19 @@ class OutputFolder:
                 self._lock.acquire(timeout=0)
             except Timeout:
                 raise InputError(f"another run is training into {self.path}") from None
+        if resume and (self._has(STATE_NAME) or self._has(RUN_NAME)):
+            return
         if overwrite:
-            self._replacing = not (resume and (self._has(STATE_NAME) or self._has(RUN_NAME)))
-        elif self._has(STATE_NAME) and not resume:
+            self._replacing = True
+        elif self._has(STATE_NAME):
             raise InputError(
                 f"{self.path} holds an unfinished run: add --resume to continue it, "
                 "or --overwrite-output-dir to start again"
             )
-        elif not (resume and (self._has(STATE_NAME) or self._has(RUN_NAME))):
-            if any(map(self._has, _SIGNS_OF_A_MODEL)):
-                raise InputError(
-                    f"{self.path} already holds a model: add --overwrite-output-dir to replace it"
-                )
-            if self._has(CARD_NAME):
-                raise InputError(
-                    f"{self.path} has a {CARD_NAME}: add --overwrite-output-dir to replace it"
-                )
+        elif found := next(filter(self._has, _WORTH_KEEPING), None):
+            raise InputError(
+                f"{self.path} already has a {found}: add --overwrite-output-dir to replace it"
+            )
 
     def release(self) -> None:
         if self._lock.is_locked:
@@ -76,8 +73,9 @@ class OutputFolder:
         `identity` is the data and settings of the run, and must match what was saved.
         """
         self._identity = identity
-        if self._replacing:
-            return None
+        if self._replacing:  # the old model stays until there is a new one; the old run goes now
+            for name in (STATE_NAME, RUN_NAME):
+                (self.path / name).unlink(missing_ok=True)
         try:
             if self._has(STATE_NAME):
                 with safe_open(self.path / STATE_NAME, "pt") as file:

@@ -55,7 +55,9 @@ class ParsingTask:
         report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
         logger.log(logging.WARNING if checked.problems else logging.INFO, "%s", report)
         pairs = checked.usable
-        if len(pairs) <= len(checked.problems):
+        # Rows that are not filled in yet say nothing about the language or the columns.
+        filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
+        if len(pairs) <= filled / 2:
             row, reason = checked.problems[0]
             raise InputError(
                 f"{pairs.name}: most rows can't be used as {language.name}; row {row}: {reason}"

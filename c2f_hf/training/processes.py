@@ -46,13 +46,19 @@ def start_accelerator(args: TrainingArguments) -> Accelerator:
         )
     except ValueError as error:
         raise InputError(f"can't set up the processes: {first_line(error)}") from error
-    for variable in _COPY_COUNTS:
-        if int(os.environ.get(variable, 1)) > accelerator.num_processes:
-            raise InputError(
-                f"{variable} is {os.environ[variable]}, but this process is not connected to the "
-                "others and would train its own copy: use `accelerate launch --multi_gpu`, "
-                "on CPUs too"
-            )
+    asked = max(int(os.environ.get(variable, 1)) for variable in _COPY_COUNTS)
+    # Asked for several processes or machines without --multi_gpu, `accelerate launch` sets an
+    # address for them to meet at, and then starts one lone process on each machine.
+    if {
+        "ACCELERATE_USE_CPU",
+        "MASTER_ADDR",
+    } <= os.environ.keys() and "WORLD_SIZE" not in os.environ:
+        asked = max(asked, 2)
+    if asked > accelerator.num_processes:
+        raise InputError(
+            "several processes were asked for, but this one is connected to no other and would "
+            "train its own copy: use `accelerate launch --multi_gpu`, on CPUs too"
+        )
     return accelerator
 
 

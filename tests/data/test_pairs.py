@@ -60,6 +60,7 @@ FILES = {
     "title-headerless.csv": delimited([["Our examples", ""], *PAIRS]),
     "empty-rows.csv": delimited([[], HEADER, ["", ""], *PAIRS[:2], [], *PAIRS[2:], ["", " "]]),
     "header-case.csv": delimited([(" Question ", "SQL_Query"), *PAIRS]),
+    "pasted.csv": f"```csv\n{CLEAN}```\n",
     "headerless.csv": delimited(PAIRS),
     "swapped.csv": delimited([("id", "sql", "query", "notes"), *((7, t, u, "") for u, t in PAIRS)]),
     "margins.csv": delimited([("", *pair, "") for pair in PAIRS]),
@@ -139,7 +140,8 @@ def test_a_row_with_an_empty_cell_is_kept(tmp_path):
     [
         ("", "no pairs"),
         ("utterance,target\n", "no pairs"),
-        ("only\none\ncolumn", "one column"),
+        ("only\none, and\ncolumn", "one column"),
+        ("utterance,target\na,\nb,\n", "column 2, which should hold each target, is empty"),
         ("1,a b,f()\n2,c d,g()\n", "--utterance-column"),
         ("question,sql,code\na,b,c\n", "'sql' and 'code' could each be the target"),
         ("a;f(x,y)\nb;g(x,y)\n", "could be separated by ',' or by ';'"),

@@ -45,7 +45,7 @@ def flags(tmp_path):
         *("--train-file", write_pairs(tmp_path / "train.csv", PAIRS["python"][:5])),
         *("--validation-file", write_pairs(tmp_path / "dev.csv", PAIRS["python"][:3])),
         *"--num-train-epochs 2 --hidden-size 8 --learning-rate 1e-4".split(),
-        *"--dropout 0 --word-dropout 0".split(),
+        *"--dropout 0 --word-dropout 0 --recombination 0".split(),
     ]
 
 
@@ -145,8 +145,14 @@ def test_accumulated_gradients_equal_those_of_the_whole_batch(flags, c2f, monkey
     torch.testing.assert_close(parts, whole, rtol=1e-3, atol=1e-4)
 
 
-def test_independent_copies_are_refused(flags, c2f, monkeypatch, tmp_path):
-    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
+@pytest.mark.parametrize(
+    "environment",
+    [{"SLURM_STEP_NUM_TASKS": "2"}, {"ACCELERATE_USE_CPU": "True", "MASTER_ADDR": "127.0.0.1"}],
+    ids=["srun", "accelerate launch --cpu"],
+)
+def test_independent_copies_are_refused(environment, flags, c2f, monkeypatch, tmp_path):
+    for variable, value in environment.items():
+        monkeypatch.setenv(variable, value)
     status, _, error = c2f("train", "--output-dir", tmp_path / "out", *flags)
     assert status == 2
     assert "its own copy" in error

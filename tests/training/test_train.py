@@ -16,7 +16,7 @@ from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.warm_start import grow_model
 from tests.support import PAIRS, tiny, write_pairs
 
-QUICK = {"num_train_epochs": 2, "hidden_size": 16, "embedding_size": 8}
+QUICK = {"num_train_epochs": 2, "hidden_size": 16, "embedding_size": 8, "recombination": 0}
 
 
 def dataset(pairs):
@@ -58,26 +58,20 @@ def test_the_seed_decides_the_weights(tmp_path):
     assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
 
 
-def test_the_best_weights_are_kept_and_patience_runs_out(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("copies", "kept"), [(75, 1), (1, 3)], ids=["a real dip", "noise"])
+def test_the_best_weights_are_kept_and_patience_runs_out(copies, kept, tmp_path, monkeypatch):
     scores, snapshots = iter([1, 3, 2, 2]), []
 
     def count_correct(self, model, rows):
         snapshots.append({name: tensor.clone() for name, tensor in model.state_dict().items()})
-        return next(scores)
+        return next(scores) * copies
 
     monkeypatch.setattr(parsing.ParsingTask, "count_correct", count_correct)
-    pairs = dataset(PAIRS["sql"])
-    train(
-        pairs,
-        pairs,
-        output_dir=tmp_path,
-        **QUICK | {"num_train_epochs": 9},
-        early_stopping_patience=2,
-    )
+    settings = QUICK | {"num_train_epochs": 9, "early_stopping_patience": 2}
+    train(dataset(PAIRS["sql"]), dataset(PAIRS["sql"] * copies), output_dir=tmp_path, **settings)
     assert [entry["eval_exact_match"] for entry in log(tmp_path)] == [25, 75, 50, 50]
-    torch.testing.assert_close(
-        load_parser(tmp_path).model.state_dict(), snapshots[1], rtol=0, atol=0
-    )
+    saved = load_parser(tmp_path).model.state_dict()
+    torch.testing.assert_close(saved, snapshots[kept], rtol=0, atol=0)
 
 
 def test_validation_pairs_reach_no_vocabulary_and_bad_rows_are_reported(tmp_path, caplog):

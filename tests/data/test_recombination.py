@@ -1,0 +1,24 @@
+from c2f_hf.data.recombination import recombine
+from c2f_hf.parser.languages import LANGUAGES
+
+PAIRS = [
+    ("rivers in ohio", "rivers(state('ohio'))"),
+    ("rivers in the largest state", "rivers(largest(states))"),
+    ("lakes in ohio", "lakes(state('ohio'))"),
+    ("lakes in new york", "lakes(state('new york'))"),
+    ("length of the nile", "length(river('nile'))"),
+]
+
+
+def test_exactly_the_pairs_that_follow_are_made():
+    language = LANGUAGES["generic"](
+        structure="rivers lakes length state river largest states".split()
+    )
+    assert set(recombine(PAIRS, language, 50, seed=0)) == {
+        ("rivers in new york", "rivers(state('new york'))"),
+        ("lakes in the largest state", "lakes(largest(states))"),
+    }
+
+
+def test_a_corpus_without_copies_gives_nothing():
+    assert recombine([("stop", "halt()")], LANGUAGES["python"](), 5, seed=0) == []
