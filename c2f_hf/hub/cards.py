@@ -32,7 +32,7 @@ def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelC
         library_name="transformers",
         license=data.get("license"),
         tags=[TASK, "coarse-to-fine", "custom_code"],
-        model_name=f"c2f-{data['id']}" if run else None,
+        model_name=f"c2f-{data['id'].rpartition('/')[2]}" if run else None,
         eval_results=[
             EvalResult(
                 task_type=TASK,

@@ -14,7 +14,7 @@ from .language import Language, Split
 from .languages import choose_language, language_class
 from .spans import allowed_ends, find_span, read_span, spans_by_text, unpack_span
 from .vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, Vocabularies, Vocabulary
-from .words import NUM_FEATURES, Utterance
+from .words import NUM_FEATURES, Utterance, has_unspaced_script
 
 _VOCAB_FILE = "vocab.json"
 
@@ -38,16 +38,19 @@ class C2FTokenizer(PreTrainedTokenizer):
     def __init__(
         self,
         vocab_file: str | None = None,
-        language: str = "generic",
+        language: str | None = None,
         language_options: Mapping[str, Any] | None = None,
         vocabularies: Vocabularies | None = None,
         **kwargs: Any,
     ) -> None:
+        if language is None:
+            raise InputError("the tokenizer names no language: tokenizer_config.json is missing")
         self.target_language = language_class(language)(**language_options or {})
         self.vocabularies = vocabularies or _read_vocabularies(
             vocab_file, kwargs.get("name_or_path")
         )
         self._sorted_values = sorted(self.vocabularies.values.entries)
+        self._by_character = bool(has_unspaced_script("".join(self.vocabularies.words.entries)))
         special = dict(zip(("pad_token", "eos_token", "unk_token"), SPECIAL_TOKENS, strict=True))
         super().__init__(
             language=language,
@@ -110,7 +113,7 @@ class C2FTokenizer(PreTrainedTokenizer):
 
     def encode_pair(self, text: str, target: str | None = None) -> dict[str, np.ndarray]:
         """One row, as compact arrays for `pad`."""
-        utterance = Utterance(text)
+        utterance = self._read(text)
         ids, kinds = self.vocabularies.words.ids, self.target_language.kinds.values()
         described = utterance.features()
         ends = [[allowed_ends(utterance, k, kind) for kind in kinds] for k in range(len(utterance))]
@@ -133,6 +136,9 @@ class C2FTokenizer(PreTrainedTokenizer):
             raise InputError(f"the sketch has {unknown[0]!r}, which this model was not trained on")
         self.target_language.check_sketch(tokens)
         return [ids[token] for token in tokens] + [END]
+
+    def _read(self, text: str) -> Utterance:
+        return Utterance(text, by_character=self._by_character)
 
     def _labels(self, utterance: Utterance, parts: Split) -> list[int]:
         language, (_, sketch, values, _) = self.target_language, self.vocabularies
@@ -188,7 +194,7 @@ class C2FTokenizer(PreTrainedTokenizer):
         _, sketch, values, _ = self.vocabularies
         ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
         routes = [index - len(sketch) for index in ids if index >= len(sketch)]
-        utterance = Utterance(source or "")
+        utterance = self._read(source or "")
         parts = Split([sketch[index] for index in ids if END < index < len(sketch)], [])
         for route in routes:
             if route < len(values):
@@ -220,7 +226,7 @@ class C2FTokenizer(PreTrainedTokenizer):
         return {self.vocabularies.words[index]: index for index in range(self.vocab_size)}
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
-        return Utterance(text).words
+        return self._read(text).words
 
     def _convert_token_to_id(self, token: str) -> int:
         return self.vocabularies.words.ids.get(token.casefold(), UNKNOWN)

@@ -17,6 +17,8 @@ _NUMBER = (
     r"|(?:\d+(?:_\d+)*(?:\.\d+)?|(?<!\S)\.\d+)(?:[eE][-+]?\d+)?"
 )
 _WORD = regex.compile(rf"{_NUMBER}|{_UNSPACED}\p{{M}}*|{_LETTER}+|\S\p{{M}}*", regex.V1)
+_WHOLE_WORD = regex.compile(rf"{_NUMBER}|\w+|\S\p{{M}}*", regex.V1)
+has_unspaced_script = regex.compile(_UNSPACED).search
 
 _UNESCAPED = r"(?<![^\\]\\)"
 _QUOTED = regex.compile(
@@ -35,12 +37,13 @@ class Utterance:
     """An utterance as words: word k is `text[starts[k]:ends[k]]`.
 
     `quotations` holds the character range inside each pair of quotes. White space at the edge of
-    a quotation is a word of its own, so that `', '` can be copied.
+    a quotation is a word of its own, so that `', '` can be copied. Without `by_character`, a run
+    of Chinese or the like stays one word, as suits a model to which it can only be a name.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, by_character: bool = True) -> None:
         check_text(text, "the utterance")
-        bounds = [match.span() for match in _WORD.finditer(text)]
+        bounds = [match.span() for match in (_WORD if by_character else _WHOLE_WORD).finditer(text)]
         check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
 
         self.text = text

@@ -42,6 +42,9 @@ class TrainingArguments(ReadingArguments):
     language: str | None = _setting("python, sql, json, lambda or generic; detected by default")
 
     from_pretrained: str | None = _setting("a checkpoint to continue from", is_path=True)
+    rehearsal: int | None = _setting(
+        "pairs in an epoch that remind that checkpoint of what it knew", range=(0, 10**6)
+    )
     word_vectors: str | None = _setting(
         "a GloVe-format file to start embeddings from", is_path=True
     )

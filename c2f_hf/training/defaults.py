@@ -70,5 +70,6 @@ def fitted_to(
         "recombination": size.recombination,
         "per_device_train_batch_size": math.ceil(size.batch_size / parts),
         "early_stopping_patience": 5 if validation_pairs >= RELIABLE_VALIDATION else 0,
+        "rehearsal": min(max(pairs, 100), 2_000) if args.from_pretrained else None,
         "save_dtype": "float32",
     }

@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,14 @@ from .arguments import TrainingArguments, flag_name
 from .batches import plan_epoch
 from .defaults import fill_in, fitted_to
 from .splits import Splits
-from .warm_start import grow_model, read_word_vectors, set_word_vectors
+from .warm_start import grow_model, read_word_vectors, rehearsal_pairs, set_word_vectors
 
 logger = logging.getLogger(__name__)
 
 _ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
 _REGULARIZATION = ("dropout", "word_dropout", "label_smoothing")
 _CASES_SHOWN = 5
-_RECOMBINED_POOL = 4  # epochs' worth of recombined pairs
+_POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
 _SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
 
 
@@ -91,18 +92,30 @@ class ParsingTask:
         self.args = fill_in(args, {name: getattr(self.model.config, name) for name in given})
         real = list(zip(pairs.utterances, pairs.targets, strict=True))
         self.train_size = len(real)
-        self._recombined_size = round((args.recombination or 0) * len(real))
-        made = recombine(real, language, _RECOMBINED_POOL * self._recombined_size, args.seed)
-        self.rows = [self.tokenizer.encode_pair(*pair) for pair in real + made]
+        self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
+        self._pools: list[tuple[np.ndarray, int]] = []
+        recombined = round((args.recombination or 0) * len(real))
+        self._add_pool(recombine(real, language, _POOL_EPOCHS * recombined, args.seed), recombined)
+        if start and args.rehearsal:
+            self._add_pool(
+                rehearsal_pairs(start, _POOL_EPOCHS * args.rehearsal, args.seed), args.rehearsal
+            )
         self._lengths = np.array([(len(row["input_ids"]), len(row["labels"])) for row in self.rows])
         self.validation: Pairs = splits.validation
         self.validation_size = len(splits.validation)
 
+    def _add_pool(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
+        """Made-up pairs, of which each epoch gets a fresh sample."""
+        first = len(self.rows)
+        for pair in pairs:
+            with suppress(InputError):  # one that is past a limit
+                self.rows.append(self.tokenizer.encode_pair(*pair))
+        self._pools.append((np.arange(first, len(self.rows)), per_epoch))
+
     def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
-        """All real rows, and a fresh sample of the recombined ones that follow them."""
-        real, made = np.split(np.arange(len(self.rows)), [self.train_size])
-        sample = np.random.default_rng([seed, epoch]).permutation(made)[: self._recombined_size]
-        rows = np.concatenate([real, sample])
+        generator = np.random.default_rng([seed, epoch])
+        samples = [generator.permutation(pool)[:count] for pool, count in self._pools]
+        rows = np.concatenate([np.arange(self.train_size), *samples])
         return [
             rows[batch].tolist()
             for batch in plan_epoch(self._lengths[rows], batch_size, seed, epoch)

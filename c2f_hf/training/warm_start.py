@@ -1,6 +1,8 @@
 """Starting from what was learned elsewhere: a checkpoint, or word vectors."""
 
 import logging
+import random
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +10,13 @@ import torch
 
 from ..parser.errors import InputError
 from ..parser.modeling_c2f import C2FForSemanticParsing
+from ..parser.pipeline_c2f import SemanticParsingPipeline
 from ..parser.tokenization_c2f import C2FTokenizer
 
 logger = logging.getLogger(__name__)
 
-_UNLIKELY = -5.0  # the bias of a new output, so that it doesn't disturb the old ones
+_TRIES_PER_REHEARSAL = 3
+_LONGEST_REHEARSAL = 48  # sketch tokens
 _VECTOR_SCALE = 0.2
 
 
@@ -31,13 +35,42 @@ def grow_model(
         for name, parameter in new.named_parameters():
             learned = old.get_parameter(name)
             parameter[: len(learned)] = learned
-            if not name.endswith("embedding.weight"):
-                parameter[len(learned) :] = _UNLIKELY if name.endswith("bias") else 0.0
+            if not name.endswith("embedding.weight"):  # a new output scores the old ones' mean
+                parameter[len(learned) :] = learned.mean(0)
         # A new word starts as the unknown word that it was, and a new feature as absent.
         vocabulary = tokenizer.vocabularies.words
         for index in range(old.config.vocab_size, len(vocabulary)):
             words[index] = 0.0 if " " in vocabulary[index] else words[tokenizer.unk_token_id]
     return new
+
+
+def rehearsal_pairs(old: SemanticParsingPipeline, count: int, seed: int) -> list[tuple[str, str]]:
+    """Up to `count` pairs that remind a model of what it knew. A checkpoint holds no training data,
+    so they are random strings of its words: those that it parses most surely, with its answers.
+    """
+    counts = {
+        word: n for word, n in old.tokenizer.vocabularies.word_counts.items() if " " not in word
+    }
+    words, weights = list(counts), list(accumulate(counts.values()))
+    generator = random.Random(seed)
+    texts = [
+        " ".join(
+            dict.fromkeys(generator.choices(words, cum_weights=weights, k=generator.randint(2, 12)))
+        )
+        for _ in range(_TRIES_PER_REHEARSAL * count)
+    ]
+    by_sketch: dict[str, list[tuple[float, str, str]]] = {}
+    for text, result in zip(texts, old(texts, max_length=_LONGEST_REHEARSAL), strict=True):
+        if result["valid"]:
+            by_sketch.setdefault(result["sketch"], []).append(
+                (result["confidence"], text, result["output"])
+            )
+    # The surest of each sketch, or the shortest sketches would crowd out the rest.
+    return [
+        (text, output)
+        for found in by_sketch.values()
+        for _, text, output in sorted(found, reverse=True)[: len(found) // _TRIES_PER_REHEARSAL]
+    ]
 
 
 def read_word_vectors(path: str, words: set[str]) -> dict[str, list[float]]:

@@ -72,7 +72,9 @@ def outcomes(hub, folder, trained):
     (folder / "local" / "training_state.safetensors").write_text("optimiser state")
     pairs = write_pairs(folder / "local" / "pairs.csv", PAIRS["python"])
     hub.repos |= {"team/public": Repo(), "team/pairs": Repo()}
-    hub.repos["team/pairs"].commit("main", {"train.csv": pairs.read_bytes()})
+    hub.repos["team/pairs"].commit(
+        "main", dict.fromkeys(["train.csv", "validation.csv"], pairs.read_bytes())
+    )
     hub.refused.add("team/refused")
     return json.loads(
         run_python("-c", OWNER, TEXT, env=hub.environment(folder / "cache"), cwd=folder)

@@ -116,7 +116,7 @@ def test_growing_the_vocabularies_changes_no_output(trained):
     assert "del" in new.model.config.sketch_tokens
     for text in ["call the function zorble", "print 'wipe now'"]:
         assert new(text) == old(text) | {
-            "confidence": pytest.approx(old(text)["confidence"], rel=0.01)
+            "confidence": pytest.approx(old(text)["confidence"], rel=0.05)
         }
 
 
