@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..data.checks import check, summarize
+    from ..data.checks import announce, check, summarize
     from ..parser.languages import choose_language
 
     files = [
@@ -30,9 +30,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     language = choose_language(files[0].utterances, files[0].targets, args.language)
     checked = [check(pairs, language) for pairs in files]
-    print(
-        f"Language: {language.name}" + " (detected; --language overrides)" * (args.language is None)
-    )
+    print(announce(language, detected=args.language is None))
     print(
         *summarize(checked[0], checked[1:], language, None if args.all else _CASES_SHOWN), sep="\n"
     )

@@ -41,11 +41,6 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = load_parser(args.model, args.revision)
-    if database and parser.model.config.language != "sql":
-        raise InputError(
-            f"a database runs only SQL, and {args.model} writes {parser.model.config.language}"
-        )
-
     metrics, results = score_parser(parser, pairs, database=database, bleu=bleu)
     print(json.dumps(metrics))
     if args.predictions:

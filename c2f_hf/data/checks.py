@@ -64,6 +64,10 @@ def hold_out(pairs: Pairs, count: int, seed: int) -> tuple[Pairs, Pairs]:
     return pairs.select(i for i in range(len(pairs)) if i not in held), pairs.select(sorted(held))
 
 
+def announce(language: Language, *, detected: bool) -> str:
+    return f"Language: {language.name}" + (" (detected; --language overrides)" if detected else "")
+
+
 def summarize(
     train: Checked, others: Sequence[Checked], language: Language, most: int | None
 ) -> list[str]:

@@ -45,8 +45,6 @@ def recombine(
     pairs: Sequence[tuple[str, str]], language: Language, count: int, seed: int
 ) -> list[tuple[str, str]]:
     """Up to `count` new (utterance, target) pairs, each with an utterance not seen before."""
-    if not count:
-        return []
     rows = [(Utterance(text), _tokens(language, text, target)) for text, target in pairs]
     places = [place for utterance, tokens in rows for place in _places(utterance, tokens)]
     values: dict[tuple[str, ...], dict[str, None]] = {}

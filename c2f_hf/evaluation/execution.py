@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 from ..parser.errors import InputError
+from ..parser.language import Language
+from ..parser.language_sql import SqlLanguage
 
 _MOST_SECONDS = 2.0
 _MOST_ROWS = 1_000_000
@@ -55,3 +57,9 @@ class Database:
         if wanted is None:
             return bool(target.strip()) and "".join(output.split()) == "".join(target.split())
         return self.rows(output) == wanted
+
+
+def open_database(path: str | os.PathLike[str], language: Language) -> Database:
+    if not isinstance(language, SqlLanguage):
+        raise InputError(f"a database runs only SQL, and this parser writes {language.name}")
+    return Database(path)

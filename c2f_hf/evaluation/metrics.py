@@ -11,7 +11,7 @@ import sacrebleu
 
 from ..parser.language import Language, share
 from ..parser.languages import language_class
-from .execution import Database
+from .execution import open_database
 
 _INPUTS = """
 Args:
@@ -69,7 +69,7 @@ class ParsingMetric(evaluate.Metric):
             scores["gold_sketch_accuracy"] = _percent(language.equal(*pair) for pair in pairs)
         if database is not None:
             scores["execution_accuracy"] = _percent(
-                map(Database(database).same_result, predictions, references)
+                map(open_database(database, language).same_result, predictions, references)
             )
         if bleu:
             outputs, targets = (list(map(_code_tokens, side)) for side in (predictions, references))

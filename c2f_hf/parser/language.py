@@ -121,7 +121,7 @@ class Language(ABC):
             if len(state) > self.max_nesting:
                 raise InputError(f"nested more than {self.max_nesting} levels deep, the limit")
         if state:
-            raise InputError("the sketch is incomplete" + ": a bracket is left open" * bool(sketch))
+            raise InputError("the sketch is incomplete: a bracket is open, or a value is missing")
 
     def sketch_holes(self, sketch: Sequence[str]) -> list[str]:
         return [kind for token in sketch for kind in self.holes(token)]

@@ -23,7 +23,7 @@ class JsonLanguage(Language):
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
         language = cls()
-        return share(t.lstrip()[:1] in "{[" and language.is_well_formed(t) for t in targets) >= 0.8
+        return share(t.lstrip()[:1] in "{[" and language.is_well_formed(t) for t in targets) > 0.5
 
     def take_apart(self, target: str, utterance: str) -> Split:
         parts = Split([], [])

@@ -30,7 +30,7 @@ class LambdaLanguage(Language):
         well_formed = [target.strip() for target in filter(cls().is_well_formed, targets)]
         # Prefix notation: no comma follows the head, as one would in a tuple.
         bracketed = share(bool(re.match(r"\(\s*[^\s,]+(\s+[^\s,]|\s*\))", t)) for t in well_formed)
-        return len(well_formed) >= 0.8 * len(targets) and bracketed >= 0.5
+        return len(well_formed) > len(targets) / 2 and bracketed >= 0.5
 
     @property
     def base_tokens(self) -> list[str]:

@@ -52,7 +52,7 @@ class PythonLanguage(Language):
     def recognizes(cls, targets: Sequence[str]) -> bool:
         language = cls()
         trees = [parse(target).tree for target in targets if language.is_well_formed(target)]
-        return len(trees) >= 0.8 * len(targets) and share(map(_is_plainly_python, trees)) >= 0.2
+        return len(trees) >= 0.7 * len(targets) and share(map(_is_plainly_python, trees)) >= 0.2
 
     def take_apart(self, target: str, utterance: str) -> Split:
         text, literals = lay_out(target)

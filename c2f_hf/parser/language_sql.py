@@ -16,7 +16,7 @@ from typing import Any, Self
 import regex
 
 from .errors import MAX_CHARACTERS, InputError
-from .language import Kind, Language, Split, State, share, unspoken_words
+from .language import Kind, Language, Split, State, unspoken_words
 
 _KEYWORDS = frozenset(
     """ALL ALTER AND ANY AS ASC BETWEEN BY CASE COLLATE CREATE CROSS DELETE DESC DISTINCT DROP ELSE
@@ -76,9 +76,7 @@ class SqlLanguage(Language):
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
         queries = [target for target in targets if _STATEMENT.match(target)]
-        return (
-            len(queries) >= 0.8 * len(targets) and share(map(cls().is_well_formed, queries)) >= 0.8
-        )
+        return sum(map(cls().is_well_formed, queries)) > len(targets) / 2
 
     def holes(self, token: str) -> tuple[str, ...]:
         return tuple(_SLOT.findall(token)) if _WITH_HOLES.fullmatch(token) else ()
@@ -144,7 +142,10 @@ class SqlLanguage(Language):
             for identifier in statement.find_all(expressions.Identifier):
                 if not identifier.quoted:
                     identifier.set("this", identifier.name.lower())
-        return tuple(statement.sql(comments=False) for statement in statements)
+        try:
+            return tuple(statement.sql(comments=False) for statement in statements)
+        except (ValueError, TypeError, AttributeError, LookupError):
+            raise InputError("not valid SQL: it parses, but makes no sense") from None
 
     def advance(self, state: State, token: str) -> State | None:
         return super().advance(state, "(" if token.endswith("(") else token)
@@ -187,9 +188,11 @@ def _parse(query: str) -> list:
     for dialect in _DIALECTS:
         try:
             statements = [statement for statement in sqlglot.parse(query, dialect) if statement]
-        except sqlglot.errors.SqlglotError as error:
+        except RecursionError:
+            raise
+        except Exception as error:  # on nonsense, sqlglot raises more than its own errors
             details = getattr(error, "errors", None)
-            reasons.append(f"error near {details[0]['highlight']!r}" if details else "bad quoting")
+            reasons.append(f"error near {details[0]['highlight']!r}" if details else "bad syntax")
             continue
         if statements and all(map(_is_statement, statements)):
             return statements

@@ -14,6 +14,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
+from .. import parser
 from ..hub.cards import CARD_NAME
 from ..parser.errors import InputError, first_line
 
@@ -23,7 +24,8 @@ LOG_NAME = "metrics.jsonl"
 STATE_VERSION = 1
 
 _STAGING, _LOCK = ".staging", ".lock"
-_WORTH_KEEPING = (SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME)
+_CODE = sorted(path.name for path in Path(parser.__file__).parent.glob("[!_]*.py"))
+_WORTH_KEEPING = (SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, "vocab.json", *_CODE)
 
 
 class SavedState(NamedTuple):
@@ -168,10 +170,10 @@ class OutputFolder:
         try:
             yield
         except (OSError, SafetensorError) as error:
-            advice = "; what was saved is intact, so fix that and add --resume" * self._has(
-                STATE_NAME
-            )
-            raise InputError(f"can't write to {self.path}: {first_line(error)}{advice}") from None
+            message = f"can't write to {self.path}: {first_line(error)}"
+            if self._has(STATE_NAME):
+                message += "; what was saved is intact, so fix that and add --resume"
+            raise InputError(message) from None
 
 
 def _same(new: Path, old: Path) -> bool:

@@ -10,11 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.checks import check, summarize
+from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
 from ..data.recombination import recombine
+from ..evaluation.execution import open_database
 from ..hub.loading import load_parser
 from ..parser.errors import InputError
+from ..parser.language import Language
 from ..parser.languages import choose_language
 from ..parser.modeling_c2f import C2FForSemanticParsing
 from ..parser.pipeline_c2f import SemanticParsingPipeline
@@ -28,7 +30,7 @@ from .warm_start import grow_model, read_word_vectors, rehearsal_pairs, set_word
 logger = logging.getLogger(__name__)
 
 _ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
-_REGULARIZATION = ("dropout", "word_dropout", "label_smoothing")
+_MODEL_SETTINGS = (*_ARCHITECTURE, "dropout", "word_dropout", "label_smoothing")
 _CASES_SHOWN = 5
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
 _SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
@@ -41,68 +43,44 @@ class ParsingTask:
 
     def __init__(self, args: TrainingArguments, splits: Splits, processes: int) -> None:
         start = load_parser(args.from_pretrained) if args.from_pretrained else None
+        tokenizer = start.tokenizer if start else _blank_tokenizer(splits)
         if start:
             args = _inherit(args, start.model.config)
-            language = start.tokenizer.target_language
-        else:
-            language = choose_language(
-                splits.train.utterances, splits.train.targets, splits.language
-            )
-        detected = " (detected; --language overrides)" * (not start and splits.language is None)
-        logger.info("Language: %s%s", language.name, detected)
-
-        checked = check(splits.train, language)
-        others = [check(pairs, language) for pairs in (splits.validation, splits.test) if pairs]
-        report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
-        logger.log(logging.WARNING if checked.problems else logging.INFO, "%s", report)
+        checked = _check_splits(splits, tokenizer.target_language)
         pairs = checked.usable
-        # Rows that are not filled in yet say nothing about the language or the columns.
-        filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
-        if len(pairs) <= filled / 2:
-            row, reason = checked.problems[0]
-            raise InputError(
-                f"{pairs.name}: most rows can't be used as {language.name}; row {row}: {reason}"
-            )
+        self.validation, self.validation_size = splits.validation, len(splits.validation)
+        self.train_size = len(pairs)
 
-        copy_mode = args.copy_mode or "any"
-        untrained = start.tokenizer if start else C2FTokenizer.for_language(language)
-        self.tokenizer = untrained.grown(pairs.utterances, pairs.targets, copy_mode=copy_mode)
+        self.tokenizer = tokenizer.grown(
+            pairs.utterances, pairs.targets, copy_mode=args.copy_mode or "any"
+        )
         vectors = {}
         if args.word_vectors:
             vectors = read_word_vectors(
                 args.word_vectors, set(self.tokenizer.vocabularies.words.entries)
             )
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
+        args = fill_in(args, fitted_to(args, len(pairs), self.validation_size, processes))
 
-        torch.manual_seed(args.seed)
-        given = {name: getattr(args, name) for name in _ARCHITECTURE + _REGULARIZATION}
-        settings = {name: value for name, value in given.items() if value is not None}
-        if start:
-            self.model = grow_model(start.model, self.tokenizer, **settings)
-        else:
-            self.model = C2FForSemanticParsing.from_tokenizer(self.tokenizer, **settings)
+        self.model = _new_model(args, self.tokenizer, start, max(checked.sketch_lengths))
         if vectors:
             set_word_vectors(self.model, self.tokenizer, vectors)
-        inherited = self.model.generation_config.max_length if start else 0
-        self.model.generation_config.max_length = max(
-            max(checked.sketch_lengths) + _SPARE_LENGTH, inherited
+        self.args = fill_in(
+            args, {name: getattr(self.model.config, name) for name in _MODEL_SETTINGS}
         )
+        self._encode_rows(pairs, start)
 
-        self.args = fill_in(args, {name: getattr(self.model.config, name) for name in given})
-        real = list(zip(pairs.utterances, pairs.targets, strict=True))
-        self.train_size = len(real)
+    def _encode_rows(self, pairs: Pairs, start: SemanticParsingPipeline | None) -> None:
+        """The real rows come first, and then the pools of made-up ones."""
+        args, real = self.args, list(zip(pairs.utterances, pairs.targets, strict=True))
         self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
         self._pools: list[tuple[np.ndarray, int]] = []
-        recombined = round((args.recombination or 0) * len(real))
-        self._add_pool(recombine(real, language, _POOL_EPOCHS * recombined, args.seed), recombined)
-        if start and args.rehearsal:
-            self._add_pool(
-                rehearsal_pairs(start, _POOL_EPOCHS * args.rehearsal, args.seed), args.rehearsal
-            )
+        if count := round((args.recombination or 0) * len(real)):
+            language = self.tokenizer.target_language
+            self._add_pool(recombine(real, language, _POOL_EPOCHS * count, args.seed), count)
+        if start and (count := args.rehearsal or 0):
+            self._add_pool(rehearsal_pairs(start, _POOL_EPOCHS * count, args.seed), count)
         self._lengths = np.array([(len(row["input_ids"]), len(row["labels"])) for row in self.rows])
-        self.validation: Pairs = splits.validation
-        self.validation_size = len(splits.validation)
 
     def _add_pool(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
         """Made-up pairs, of which each epoch gets a fresh sample."""
@@ -140,10 +118,54 @@ class ParsingTask:
         self.tokenizer.save_pretrained(folder)
 
 
+def _blank_tokenizer(splits: Splits) -> C2FTokenizer:
+    language = choose_language(splits.train.utterances, splits.train.targets, splits.language)
+    logger.info("%s", announce(language, detected=splits.language is None))
+    return C2FTokenizer.for_language(language)
+
+
+def _check_splits(splits: Splits, language: Language) -> Checked:
+    """Report on all splits, and return the training pairs as checked."""
+    checked = check(splits.train, language)
+    others = [check(pairs, language) for pairs in (splits.validation, splits.test) if pairs]
+    report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
+    logger.log(logging.WARNING if checked.problems else logging.INFO, "%s", report)
+    # Rows that are not filled in yet say nothing about the language or the columns.
+    filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
+    if len(checked.usable) <= filled / 2:
+        row, reason = checked.problems[0]
+        raise InputError(
+            f"{splits.train.name}: most rows can't be used as {language.name}; row {row}: {reason}"
+        )
+    if splits.database:
+        open_database(splits.database, language)
+    return checked
+
+
+def _new_model(
+    args: TrainingArguments,
+    tokenizer: C2FTokenizer,
+    start: SemanticParsingPipeline | None,
+    longest_sketch: int,
+) -> C2FForSemanticParsing:
+    torch.manual_seed(args.seed)
+    settings = {
+        name: value for name in _MODEL_SETTINGS if (value := getattr(args, name)) is not None
+    }
+    max_length = longest_sketch + _SPARE_LENGTH
+    if start:
+        model = grow_model(start.model, tokenizer, **settings)
+        max_length = max(max_length, start.model.generation_config.max_length)
+    else:
+        model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings)
+    model.generation_config.max_length = max_length
+    return model
+
+
 def _inherit(args: TrainingArguments, config: object) -> TrainingArguments:
     for name in _ARCHITECTURE:
         if getattr(args, name) not in (None, getattr(config, name)):
             raise InputError(
                 f"{flag_name(name)} can't change from the checkpoint's {getattr(config, name)}"
             )
-    return fill_in(args, {name: getattr(config, name) for name in _ARCHITECTURE + _REGULARIZATION})
+    return fill_in(args, {name: getattr(config, name) for name in _MODEL_SETTINGS})

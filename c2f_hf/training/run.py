@@ -1,10 +1,12 @@
 """One training run, from the user's settings to a checkpoint with its card."""
 
 import dataclasses
+import json
 import logging
 import os
 import platform
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +18,6 @@ from accelerate import Accelerator
 
 from .. import __version__
 from ..data.pairs import PairSource
-from ..evaluation.execution import Database
 from ..evaluation.scoring import score_parser
 from ..hub.cards import make_card
 from ..hub.loading import load_parser
@@ -67,8 +68,6 @@ def train(
         if repo_id := args.push_to_hub:
             on_main(accelerator, lambda: check_access(repo_id))
         splits = load_splits(args, train_data, validation_data)
-        if splits.database:
-            Database(splits.database)
         try:
             on_main(
                 accelerator,
@@ -99,6 +98,9 @@ def _train(
         "the number of processes": accelerator.num_processes,
         **settings,
     }
+    if args.from_pretrained:  # its vocabularies decide those of the run
+        vocabularies = json.dumps([v.entries for v in task.tokenizer.vocabularies[:3]])
+        identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:
         raise InputError(f"{different[0]} differs between this process and the main one")

@@ -29,7 +29,6 @@ def grow_model(
         for name in ("embedding_size", "hidden_size", "attend_to_sketch", "copy_mode")
     }
     new = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings | kept)
-    new.generation_config.max_length = old.generation_config.max_length
     words = new.get_input_embeddings().weight
     with torch.no_grad():
         for name, parameter in new.named_parameters():

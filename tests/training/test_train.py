@@ -152,6 +152,13 @@ def test_embeddings_start_from_word_vectors(tmp_path):
     torch.testing.assert_close(rows / rows[0, 0], torch.tensor([[1.0, 0, -2], [0, 3, 0]]))
 
 
+def test_a_users_own_file_is_not_overwritten_by_the_checkpoints_code(tmp_path):
+    (tmp_path / "words.py").write_text("mine")
+    with pytest.raises(InputError, match=r"already has a words\.py"):
+        train(dataset(PAIRS["sql"]), output_dir=tmp_path, **QUICK)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
 def test_a_model_is_not_overwritten_unasked(tmp_path):
     train(dataset(PAIRS["sql"]), output_dir=tmp_path, **QUICK)
     first = weights(tmp_path)
