@@ -11,7 +11,6 @@ from .arguments import TrainingArguments
 
 _MOST_HELD_OUT = 1_000
 RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
-_CONTINUING_RATE = 1e-3
 
 
 class _Size(NamedTuple):
@@ -58,18 +57,26 @@ def fitted_to(
     """Settings for a corpus of this size."""
     size = next(size for size in _SIZES if pairs < size.below)
     parts = processes * args.gradient_accumulation_steps
-    return {
+    # Rows seen grow with the square root of the corpus: 41 epochs at 600 pairs, 3 at 200,000.
+    epochs = min(100, max(3, math.ceil(1_000 / math.sqrt(pairs))))
+    settings = {
         "embedding_size": 128,
         "hidden_size": size.hidden_size,
         "dropout": size.dropout,
         "word_dropout": size.word_dropout,
-        # Rows seen grow with the square root of the corpus: 41 epochs at 600 pairs, 3 at 200,000.
-        "num_train_epochs": min(100, max(3, math.ceil(1_000 / math.sqrt(pairs)))),
-        "learning_rate": _CONTINUING_RATE if args.from_pretrained else size.learning_rate,
-        "weight_decay": 0.05,
         "recombination": size.recombination,
+        "num_train_epochs": epochs,
+        "learning_rate": size.learning_rate,
+        "weight_decay": 0.05,
         "per_device_train_batch_size": math.ceil(size.batch_size / parts),
         "early_stopping_patience": 5 if validation_pairs >= RELIABLE_VALIDATION else 0,
-        "rehearsal": min(max(pairs, 100), 2_000) if args.from_pretrained else None,
         "save_dtype": "float32",
     }
+    if args.from_pretrained:  # the less the weights move, the less they forget
+        settings |= {
+            "num_train_epochs": math.ceil(epochs / 2),
+            "learning_rate": 4e-4,
+            "weight_decay": 0.0,
+            "rehearsal": min(max(pairs, 100), 2_000),
+        }
+    return settings

@@ -36,6 +36,7 @@ class Task(Protocol):
     model: Any  # returns an output whose `loss` is a mean over rows
     metric: str
     validation_size: int
+    prefers_earlier: bool  # of weights that score alike, whether to keep the less trained
 
     def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]: ...
     def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]: ...
@@ -206,12 +207,12 @@ class Loop:
             score, examples = self._evaluate()
             if examples:
                 entry |= {f"eval_{self.task.metric}": round(score, 2), "eval_examples": examples}
-            gained = score > progress.best_score or not examples or score == 0
+            gained = score > progress.best_score or score == progress.best_score == 0
             progress.evaluations_without_gain = (
                 0 if gained else progress.evaluations_without_gain + 1
             )
-            # On a tie, the weights that have trained longer.
-            if score >= progress.best_score - _noise(score, progress.best_score, examples):
+            tied = score >= progress.best_score - _noise(score, progress.best_score, examples)
+            if gained or (tied and not self.task.prefers_earlier):
                 progress.best_score = max(score, progress.best_score)
                 progress.best_epoch = progress.epoch
                 self.best.load_state_dict(self.average.state_dict())

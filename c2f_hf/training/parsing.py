@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 _ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
 _MODEL_SETTINGS = (*_ARCHITECTURE, "dropout", "word_dropout", "label_smoothing")
 _CASES_SHOWN = 5
+_ENOUGH_TO_TELL = 20  # validation rows, to see that the new pairs are learned
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
 _SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
 
@@ -50,6 +51,8 @@ class ParsingTask:
         pairs = checked.usable
         self.validation, self.validation_size = splits.validation, len(splits.validation)
         self.train_size = len(pairs)
+        # A checkpoint forgets with every step, so it takes no more than it needs to learn.
+        self.prefers_earlier = bool(start) and self.validation_size >= _ENOUGH_TO_TELL
 
         self.tokenizer = tokenizer.grown(
             pairs.utterances, pairs.targets, copy_mode=args.copy_mode or "any"
