@@ -48,7 +48,7 @@ class SemanticParsingPipeline(Pipeline):
         super().__init__(model, tokenizer, **kwargs)
 
     @overload
-    def __call__(self, inputs: str, **options: Any) -> Result: ...  # type: ignore[overload-overlap]
+    def __call__(self, inputs: str, **options: Any) -> Result: ...
     @overload
     def __call__(self, inputs: Iterator[str], **options: Any) -> Iterator[Result]: ...
     @overload

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 _WARM_UP = 0.05  # share of the run
 _AVERAGED = 0.1  # the average spans about this share of the steps so far
 _MAX_GRADIENT_NORM = 5.0
+_NEW_ROW_PACE = 10  # untrained rows of a trained model learn this much faster than the rest
 _EVALUATIONS = 15  # in a run, roughly
 
 
@@ -37,6 +38,7 @@ class Task(Protocol):
     metric: str
     validation_size: int
     prefers_earlier: bool  # of weights that score alike, whether to keep the less trained
+    new_rows: Mapping[str, int]  # for a parameter that has grown, where its untrained rows start
 
     def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]: ...
     def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]: ...
@@ -160,7 +162,13 @@ class Loop:
         rate = self.schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         for group in self.optimizer.param_groups:
             group["lr"] = rate
+        new = [
+            self.model.get_parameter(name).data[row:] for name, row in self.task.new_rows.items()
+        ]
+        before = [part.clone() for part in new]
         self.optimizer.step()
+        for part, start in zip(new, before, strict=True):
+            part.add_(part - start, alpha=_NEW_ROW_PACE - 1)
         self.optimizer.zero_grad()
         progress.step += 1
         progress.batch += 1

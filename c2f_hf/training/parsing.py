@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
+from ..data.punctuation import vary_endings
 from ..data.recombination import recombine
 from ..evaluation.execution import open_database
 from ..hub.loading import load_parser
@@ -66,6 +67,12 @@ class ParsingTask:
         args = fill_in(args, fitted_to(args, len(pairs), self.validation_size, processes))
 
         self.model = _new_model(args, self.tokenizer, start, max(checked.sketch_lengths))
+        learned = start.model.named_parameters() if start else ()
+        self.new_rows = {
+            name: len(old)
+            for name, old in learned
+            if len(old) < len(self.model.get_parameter(name))
+        }
         if vectors:
             set_word_vectors(self.model, self.tokenizer, vectors)
         self.args = fill_in(
@@ -75,7 +82,8 @@ class ParsingTask:
 
     def _encode_rows(self, pairs: Pairs, start: SemanticParsingPipeline | None) -> None:
         """The real rows come first, and then the pools of made-up ones."""
-        args, real = self.args, list(zip(pairs.utterances, pairs.targets, strict=True))
+        args = self.args
+        real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
         self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
         self._pools: list[tuple[np.ndarray, int]] = []
         if count := round((args.recombination or 0) * len(real)):

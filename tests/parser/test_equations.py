@@ -141,7 +141,7 @@ def test_copy_mixture_sums_to_one(language, text):
     for _, target in PAIRS[language]:
         model(**tokenizer([text], text_target=[target], return_tensors="pt"))
 
-    size, n = model.config.value_vocab_size, len(Utterance(text))
+    size, n = model.config.value_vocab_size, len(tokenizer.tokenize(text))
     spans = [
         pack_span(i, j, style)
         for i in range(n)

@@ -12,6 +12,11 @@ def test_the_shipped_parser(django):
     assert django("call the function größe_变量")["output"] == "größe_变量()"
 
 
+@pytest.mark.parametrize("ending", ["", "."])
+def test_the_closing_full_stop_is_optional(django, ending):
+    assert django("call the function zorble" + ending)["output"] == "zorble()"
+
+
 def test_a_small_model_copies_names_that_it_never_saw(trained):
     parser = transformers.pipeline("semantic-parsing", model=str(trained))
     cases = {
