@@ -3,10 +3,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from huggingface_hub import ModelCard
 
 from c2f_hf import InputError, ParsingMetric
 from c2f_hf.evaluation import execution
-from tests.support import run_python, write_pairs
+from tests.support import ROOT, run_python, write_pairs
 
 
 @pytest.fixture
@@ -120,4 +121,6 @@ def test_the_shipped_parser_by_the_independent_scorer(c2f, data_dir, tmp_path):
         "accuracy": ours["exact_match"],
         "well_formed": ours["well_formed"],
     }
-    assert theirs["accuracy"] >= 76.5
+    card = ModelCard.load(ROOT / "model_cards/django.md")
+    published = {(r.dataset_split, r.metric_type): r.metric_value for r in card.data.eval_results}
+    assert theirs["accuracy"] == pytest.approx(published["test", "exact_match"], abs=0.15)

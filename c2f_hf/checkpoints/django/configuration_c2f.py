@@ -1,0 +1,1 @@
+../../parser/configuration_c2f.py

@@ -1,0 +1,1 @@
+../../parser/language_sql.py

@@ -1,0 +1,1 @@
+../../parser/modeling_c2f.py

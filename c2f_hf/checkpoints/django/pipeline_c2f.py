@@ -1,0 +1,1 @@
+../../parser/pipeline_c2f.py

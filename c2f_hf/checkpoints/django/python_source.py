@@ -1,0 +1,1 @@
+../../parser/python_source.py
