@@ -68,7 +68,7 @@ class ParsingTask:
 
         self.model = _new_model(args, self.tokenizer, start, max(checked.sketch_lengths))
         learned = start.model.named_parameters() if start else ()
-        self.new_rows = {
+        self.new_rows: Mapping[str, int] = {
             name: len(old)
             for name, old in learned
             if len(old) < len(self.model.get_parameter(name))
