@@ -51,9 +51,9 @@ PAIRS = {
 }
 
 
-def tiny(language="python", seed=0, **settings):
+def tiny(language="python", seed=0, pairs=None, **settings):
     """A tokenizer and a model with random weights, large enough to give uneven distributions."""
-    utterances, targets = zip(*PAIRS[language], strict=True)
+    utterances, targets = zip(*pairs or PAIRS[language], strict=True)
     copy_mode = settings.get("copy_mode", "any")
     tokenizer = C2FTokenizer.from_pairs(utterances, targets, language=language, copy_mode=copy_mode)
     torch.manual_seed(seed)

@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", default="test", help="the corpus's split (default: test)")
     parser.add_argument("--predictions", metavar="OUT.jsonl", help="write each row's result here")
     parser.add_argument(
-        "--database", metavar="FILE", help="a SQLite file, to add execution accuracy"
+        "--database",
+        metavar="FILE",
+        help="a SQLite file, to check outputs by running them and add execution accuracy",
     )
     parser.add_argument("--bleu", action="store_true", help="add BLEU")
     add_fields(parser, ReadingArguments)
@@ -41,7 +43,9 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = load_parser(args.model, args.revision)
-    metrics, results = score_parser(parser, pairs, database=database, bleu=bleu)
+    metrics, results = score_parser(
+        parser, pairs, database=database, bleu=bleu, num_beams=args.num_beams
+    )
     print(json.dumps(metrics))
     if args.predictions:
         try:

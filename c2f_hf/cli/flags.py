@@ -23,7 +23,8 @@ def add_fields(parser: argparse.ArgumentParser, arguments: type) -> None:
             if key in field.metadata
         }
         if kind is bool:
-            options["action"] = "store_true"
+            is_switch = field.default is False
+            options["action"] = "store_true" if is_switch else argparse.BooleanOptionalAction
         else:
             options["type"] = kind
             if "choices" not in options:
@@ -38,6 +39,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "--model", default="django", help="a folder, a Hub id or a shipped name (default: django)"
     )
     parser.add_argument("--revision", help="the branch, tag or commit of a Hub model")
+    parser.add_argument(
+        "--num-beams", type=int, metavar="N", help="the width of the search (default: 1, greedy)"
+    )
 
 
 def read_file(path: str, args: argparse.Namespace) -> "Pairs":

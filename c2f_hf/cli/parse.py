@@ -16,6 +16,10 @@ _CHUNK = 1 << 16  # bytes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", metavar="TEXT", nargs="*", help="an utterance")
     parser.add_argument("--json", action="store_true", help="write each result as a JSON object")
+    parser.add_argument(
+        "--min-confidence", type=float, metavar="X", help="below this, answer with an empty line"
+    )
+    parser.add_argument("--database", metavar="FILE", help="a SQLite file that outputs must run on")
     add_model(parser)
 
 
@@ -29,9 +33,10 @@ def run(args: argparse.Namespace) -> int:
         if args.texts
         else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
     )
+    options = {name: getattr(args, name) for name in ("num_beams", "min_confidence", "database")}
     number = status = 0
     for texts in chunks:
-        for result in parser(texts):
+        for result in parser(texts, **options):
             number += 1
             if "error" in result:
                 print(

@@ -15,7 +15,7 @@ _UTTERANCE_NAMES = (
 _TARGET_NAMES = (
     "target",
     "sql sqlquery code program logicalform lf snippet call json python parse funql mr completion",
-    "query output tgt response answer command",
+    "query output tgt response answer command label",
 )
 _FALLBACKS = {"rewrittenintent": "intent"}  # where the first is empty the second stands in
 _LABEL = re.compile(r"[^\W\d][\w-]*( \w+){0,2}:?|#")

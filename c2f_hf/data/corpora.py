@@ -8,6 +8,7 @@ from typing import Any
 from ..parser.errors import InputError
 from .download import corpus_file
 from .pairs import Pairs, read_pairs
+from .treebank import read_treebank
 
 _HERE = Path(__file__).parent
 
@@ -17,8 +18,9 @@ class Corpus:
     name: str
     title: str
     credit: str
-    language: str
     splits: dict[str, Any]
+    language: str | None = None
+    layout: str = "pairs"  # or "treebank", or "labelled": lines of a label, a space and a text
     license: str | None = None
     parallel: list[str] | None = None
     database: str | None = None
@@ -29,6 +31,12 @@ class Corpus:
         where = self.splits.get("dev" if split == "validation" else split)
         if where is None:
             raise InputError(f"{self.name} has no {split!r} split, only {', '.join(self.splits)}")
+        if self.layout == "treebank":
+            return read_treebank(corpus_file(where))
+        if self.layout == "labelled":
+            lines = corpus_file(where).read_text("utf-8").rstrip().split("\n")
+            labels, _, texts = map(list, zip(*(line.partition(" ") for line in lines), strict=True))
+            return Pairs(f"{self.name} {split}", list(range(1, len(lines) + 1)), texts, labels)
         if self.parallel is None:
             return read_pairs(_HERE / where if self.bundled else corpus_file(where))
 
@@ -45,8 +53,20 @@ class Corpus:
         return corpus_file(self.database) if self.database else None
 
 
+def _corpora() -> dict[str, Any]:
+    return tomllib.loads((_HERE / "corpora.toml").read_text("utf-8"))
+
+
 def get_corpus(name: str) -> Corpus:
-    corpora = tomllib.loads((_HERE / "corpora.toml").read_text("utf-8"))
+    corpora = _corpora()
     if name not in corpora:
         raise InputError(f"unknown corpus {name!r}: choose from {', '.join(corpora)}")
     return Corpus(name, **corpora[name])
+
+
+def load_treebank(name: str, encoding: str | None) -> tuple[Pairs, str]:
+    """A CoNLL-U file or the training split of a named treebank, and its credit."""
+    if Path(name).is_file() or _corpora().get(name, {}).get("layout") != "treebank":
+        return read_treebank(name, encoding), ""
+    corpus = get_corpus(name)
+    return corpus.load("train"), f" Its trees were learned from {corpus.title}. {corpus.credit}"

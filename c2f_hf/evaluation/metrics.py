@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 import datasets
 import evaluate
 import sacrebleu
 
+from ..parser.database import open_database
 from ..parser.language import Language, share
 from ..parser.languages import language_class
-from .execution import open_database
 
 _INPUTS = """
 Args:
@@ -20,6 +21,8 @@ Args:
     sketches, gold_sketches: Add `sketch_accuracy`. A gold sketch of None counts as missed.
     gold_sketch_predictions: Outputs made from the gold sketches; adds `gold_sketch_accuracy`.
     database: A SQLite file; adds `execution_accuracy`.
+    confidences: Add `calibration_error`, the expected gap between confidence and accuracy over
+        ten bins of equal width.
     bleu: Adds corpus BLEU-4 over code tokens.
 Returns:
     `examples`, and `exact_match`, `well_formed` and the rest as percentages.
@@ -51,13 +54,15 @@ class ParsingMetric(evaluate.Metric):
         gold_sketches: Sequence[str | None] | None = None,
         gold_sketch_predictions: Sequence[str] | None = None,
         database: str | os.PathLike[str] | None = None,
+        confidences: Sequence[float] | None = None,
         bleu: bool = False,
     ) -> dict[str, float]:
         if isinstance(language, str):
             language = language_class(language)()
+        right = list(map(language.equal, predictions, references))
         scores = {
             "examples": len(references),
-            "exact_match": _percent(map(language.equal, predictions, references)),
+            "exact_match": _percent(right),
             "well_formed": _percent(map(language.is_well_formed, predictions)),
         }
         if sketches is not None and gold_sketches is not None:
@@ -71,11 +76,27 @@ class ParsingMetric(evaluate.Metric):
             scores["execution_accuracy"] = _percent(
                 map(open_database(database, language).same_result, predictions, references)
             )
+        if confidences is not None:
+            bins = confidence_bins(confidences, right)
+            gaps = sum(rows * abs(confidence - accuracy) for rows, confidence, accuracy in bins)
+            scores["calibration_error"] = round(100 * gaps / max(len(right), 1), 2)
         if bleu:
             outputs, targets = (list(map(_code_tokens, side)) for side in (predictions, references))
             scorer = sacrebleu.BLEU(tokenize="none", smooth_method="none", force=True)
             scores["bleu"] = round(scorer.corpus_score(outputs, [targets]).score, 2)
         return scores
+
+
+def confidence_bins(
+    confidences: Sequence[float], right: Sequence[bool]
+) -> list[tuple[int, float, float]]:
+    """The rows, mean confidence and accuracy of each tenth of [0, 1] that has any rows."""
+    bins: dict[int, list[tuple[float, bool]]] = {}
+    for row in sorted(zip(confidences, right, strict=True)):
+        bins.setdefault(min(int(10 * row[0]), 9), []).append(row)
+    return [
+        (len(rows), fmean(c for c, _ in rows), fmean(r for _, r in rows)) for rows in bins.values()
+    ]
 
 
 def _percent(flags: Iterable[bool]) -> float:

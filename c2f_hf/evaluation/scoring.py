@@ -1,6 +1,7 @@
 """Running a parser over pairs and scoring it. Every pair counts."""
 
 import os
+from typing import Any
 
 from ..data.pairs import Pairs
 from ..parser.errors import InputError
@@ -15,15 +16,17 @@ def score_parser(
     *,
     database: str | os.PathLike[str] | None = None,
     bleu: bool = False,
+    num_beams: int | None = None,
 ) -> tuple[dict[str, float], list[Result]]:
     """The metrics, and the parser's result for each pair."""
     language = parser.tokenizer.target_language
     gold = [
         _gold_sketch(language, *pair) for pair in zip(pairs.utterances, pairs.targets, strict=True)
     ]
-    results = parser(pairs.utterances)
+    options: dict[str, Any] = {"num_beams": num_beams, "database": database}
+    results = parser(pairs.utterances, **options)
     # A sketch that is missing, or that the model can't read, gives an empty result.
-    guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold])
+    guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold], **options)
     metrics = ParsingMetric().compute(
         predictions=[result["output"] for result in results],
         references=pairs.targets,
@@ -32,6 +35,7 @@ def score_parser(
         gold_sketches=gold,
         gold_sketch_predictions=[result["output"] for result in guided],
         database=database,
+        confidences=[result["confidence"] for result in results],
         bleu=bleu,
     )
     return metrics, results

@@ -7,13 +7,17 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from ..parser.configuration_c2f import TASK, C2FConfig
+from ..parser.configuration_c2f import TASK, BaseConfig
 from ..parser.errors import MAX_CHARACTERS, MAX_WORDS
 
 CARD_NAME = "README.md"
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _LOCAL_MODEL = 'model=".",  # this checkpoint\'s folder'
+_TASKS = {
+    "c2f-tree-classifier": "text-classification",
+    "c2f-dependency-parser": "dependency-parsing",
+}
 _METRIC_NAMES = {
     "exact_match": "Exact match",
     "execution_accuracy": "Execution accuracy",
@@ -21,21 +25,25 @@ _METRIC_NAMES = {
     "sketch_accuracy": "Sketch accuracy",
     "gold_sketch_accuracy": "Exact match given the gold sketch",
     "well_formed": "Well-formed",
+    "calibration_error": "Expected calibration error",
+    "accuracy": "Accuracy",
+    "uas": "Unlabelled attachment score",
 }
 
 
-def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelCard:
+def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> ModelCard:
     """A card for a model; `run` is the content of its `training_run.json`, if it has one."""
     data = run["data"] if run else {}
     results = run["results"] if run else {}
+    task = _TASKS.get(config.model_type, TASK)
     metadata = ModelCardData(
         library_name="transformers",
         license=data.get("license"),
-        tags=[TASK, "coarse-to-fine", "custom_code"],
+        tags=[task, "coarse-to-fine", "custom_code" if config._auto_class else "spigot"],
         model_name=f"c2f-{data['id'].rpartition('/')[2]}" if run else None,
         eval_results=[
             EvalResult(
-                task_type=TASK,
+                task_type=task,
                 dataset_type=data["id"],
                 dataset_name=data["title"],
                 dataset_split=split,
@@ -56,6 +64,7 @@ def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelC
         metadata,
         template_path=str(_TEMPLATE),
         config=config,
+        task=task,
         run=run,
         metrics=reported,
         local_model=_LOCAL_MODEL,
@@ -65,7 +74,7 @@ def make_card(config: C2FConfig, run: Mapping[str, Any] | None = None) -> ModelC
     )
 
 
-def card_for_hub(path: Path, config: C2FConfig, repo_id: str, revision: str | None) -> str:
+def card_for_hub(path: Path, config: BaseConfig, repo_id: str, revision: str | None) -> str:
     """The checkpoint's card, with its owner's edits, and its snippet loading from the Hub."""
     text = path.read_text("utf-8") if path.is_file() else str(make_card(config))
     where = f'model="{repo_id}",' + (f"\n    revision={revision!r}," if revision else "")

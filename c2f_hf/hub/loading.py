@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from transformers.utils import CONFIG_NAME
 
@@ -10,8 +11,13 @@ from ..parser.errors import InputError, first_line
 from ..parser.modeling_c2f import C2FForSemanticParsing
 from ..parser.pipeline_c2f import SemanticParsingPipeline
 from ..parser.tokenization_c2f import C2FTokenizer
+from ..syntax import _MODELS
 
 _SHIPPED = Path(__file__).parent.parent / "checkpoints"
+_CLASSES: dict[str, Any] = {
+    model.config_class.model_type: (model, tokenizer)
+    for model, tokenizer in [(C2FForSemanticParsing, C2FTokenizer), *_MODELS]
+}
 
 
 def _shipped_names() -> list[str]:
@@ -40,22 +46,31 @@ def locate(name: str | os.PathLike[str]) -> str:
     return name
 
 
-def load_parser(
-    name: str | os.PathLike[str], revision: str | None = None
-) -> SemanticParsingPipeline:
-    """The pipeline for a checkpoint, on the CPU. The checkpoint's own code is never run."""
+def load_model(name: str | os.PathLike[str], revision: str | None = None) -> tuple[Any, Any]:
+    """Any model of this package and its tokenizer. The checkpoint's own code is never run."""
     path, options = locate(name), {"revision": revision or "main"}
     try:
         settings, _ = C2FConfig.get_config_dict(path, **options)
-        if settings.get("model_type") != C2FConfig.model_type:
-            raise InputError("it is not a Coarse-to-Fine parser")
-        model, report = C2FForSemanticParsing.from_pretrained(
-            path, output_loading_info=True, **options
-        )
-        tokenizer = C2FTokenizer.from_pretrained(path, **options)
+        if settings.get("model_type") not in _CLASSES:
+            raise InputError("it is not a model of c2f_hf")
+        model_class, tokenizer_class = _CLASSES[settings["model_type"]]
+        model, report = model_class.from_pretrained(path, output_loading_info=True, **options)
         if report["missing_keys"]:
             raise InputError(f"its weights lack {min(report['missing_keys'])}")
-        return SemanticParsingPipeline(model=model, tokenizer=tokenizer, device="cpu")
+        return model, tokenizer_class.from_pretrained(path, **options)
     except Exception as error:  # each library has errors of its own for a damaged file
         what = "the checkpoint" if Path(path).exists() else "a folder or a Hub model named"
         raise InputError(f"can't load {what} {name}: {first_line(error)}") from error
+
+
+def load_parser(
+    name: str | os.PathLike[str], revision: str | None = None
+) -> SemanticParsingPipeline:
+    """The pipeline for a checkpoint, on the CPU."""
+    model, tokenizer = load_model(name, revision)
+    try:
+        if not isinstance(model, C2FForSemanticParsing):
+            raise InputError(f"it is a {type(model).__name__}, not a Coarse-to-Fine parser")
+        return SemanticParsingPipeline(model=model, tokenizer=tokenizer, device="cpu")
+    except InputError as error:
+        raise InputError(f"can't use the checkpoint {name}: {error}") from None

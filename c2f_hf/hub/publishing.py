@@ -11,7 +11,7 @@ from huggingface_hub.utils import validate_repo_id
 
 from ..parser.errors import InputError, first_line
 from .cards import CARD_NAME, card_for_hub
-from .loading import load_parser, locate
+from .loading import load_model, locate
 
 
 def check_access(repo_id: str) -> None:
@@ -43,11 +43,11 @@ def push(
 
     The upload is a fresh save of the loaded checkpoint, so nothing else in its folder can leak.
     """
-    parser = load_parser(checkpoint)
+    model, tokenizer = load_model(checkpoint)
     card = Path(locate(checkpoint), CARD_NAME)
     with tempfile.TemporaryDirectory() as folder:
-        parser.model.save_pretrained(folder)
-        parser.tokenizer.save_pretrained(folder)
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
         try:
             api = HfApi()
             full_id = api.create_repo(repo_id, private=private or None, exist_ok=True).repo_id
@@ -55,7 +55,7 @@ def push(
                 raise InputError(f"{full_id} already exists and is public")
             if revision:
                 api.create_branch(full_id, branch=revision, exist_ok=True)
-            text = card_for_hub(card, parser.model.config, full_id, revision)
+            text = card_for_hub(card, model.config, full_id, revision)
             Path(folder, CARD_NAME).write_text(text, "utf-8")
             commit = api.upload_folder(
                 repo_id=full_id,

@@ -1,7 +1,7 @@
 """The model's settings, as stored in `config.json`."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
@@ -21,7 +21,19 @@ _PIPELINES = {
 }
 
 
-class C2FConfig(PreTrainedConfig):
+class BaseConfig(PreTrainedConfig):
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"the checkpoint has format {self.format_version}, and this c2f_hf reads up to "
+                f"{FORMAT_VERSION}: upgrade c2f_hf"
+            )
+        super().__post_init__(**kwargs)
+
+
+class C2FConfig(BaseConfig):
     """Settings of a Coarse-to-Fine parser.
 
     Args:
@@ -32,17 +44,23 @@ class C2FConfig(PreTrainedConfig):
         language, language_options: The target language, and what it learned from the data.
         embedding_size, hidden_size: Widths of word embeddings and of LSTM states. Embeddings of
             sketch tokens and values, and the sketch encoder's states, are half as wide.
-        copy_mode: "any" adds up all routes to a value; "oov" copies only what the vocabulary lacks.
+        copy_mode: "any" adds up all routes to a value; "oov" copies only what the vocabulary lacks;
+            "none" never copies.
+        track_attention: Whether the sketch decoder has a lower layer that tells it what it read.
         attend_to_sketch: Whether the fill decoder attends to the sketch as well as the utterance.
+        read_whole_sketch: False ablates the sketch encoder: a hole sees only the tokens before it.
+        one_stage: Ablates the sketch: one decoder writes the program from left to right.
+        encoder: The configuration of a pretrained transformer that also reads the utterance.
+        calibration: The weights that make `confidence` a chance, fitted on validation pairs.
         dropout: Dropout rate, with one mask for all steps of a sequence.
         word_dropout: α, where a word seen n times is hidden in training with chance α / (α + n).
+        name_dropout: The chance that a word which the target copies is hidden in training.
         label_smoothing: Smoothing of the sketch loss, in training mode only.
     """
 
     model_type = "c2f"
-    _auto_class = "AutoConfig"
+    _auto_class: ClassVar[str | None] = "AutoConfig"  # None if checkpoints carry no code
 
-    format_version: int = FORMAT_VERSION
     vocab_size: int = 3
     value_vocab_size: int = 3
     sketch_tokens: list[str] | tuple[str, ...] = ()
@@ -51,27 +69,31 @@ class C2FConfig(PreTrainedConfig):
     embedding_size: int = 128
     hidden_size: int = 256
     copy_mode: str = "any"
+    track_attention: bool = False
     attend_to_sketch: bool = False
+    read_whole_sketch: bool = True
+    one_stage: bool = False
+    encoder: dict[str, Any] | None = None
+    calibration: list[float] | None = None
     dropout: float = 0.3
     word_dropout: float = 1.0
+    name_dropout: float = 0.0
     label_smoothing: float = 0.1
     pad_token_id: int = 0
     eos_token_id: int = 1
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise InputError(
-                f"the checkpoint has format {self.format_version}, and this c2f_hf reads up to "
-                f"{FORMAT_VERSION}: upgrade c2f_hf"
-            )
-        if self.copy_mode not in ("any", "oov"):
-            raise InputError(f"copy_mode must be 'any' or 'oov', not {self.copy_mode!r}")
+        if self.copy_mode not in ("any", "oov", "none"):
+            raise InputError(f"copy_mode must be 'any', 'oov' or 'none', not {self.copy_mode!r}")
+        if self.one_stage and self.attend_to_sketch:
+            raise InputError("a one-stage model has no sketch to attend to")
         if self.hidden_size % 2:
             raise InputError(f"hidden_size must be even, not {self.hidden_size}")
         # With this key `pipeline` demands remote code, which the installed package doesn't need.
         kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
-        self.auto_map = dict(_AUTO_MAP)
+        if self._auto_class:
+            self.auto_map = dict(_AUTO_MAP)
         if __name__.startswith("transformers_modules."):
             self.custom_pipelines = {task: dict(entry) for task, entry in _PIPELINES.items()}
 
@@ -85,4 +107,5 @@ class C2FConfig(PreTrainedConfig):
 
     def to_diff_dict(self) -> dict[str, Any]:
         """What `config.json` holds: always enough to load the checkpoint without the package."""
-        return super().to_diff_dict() | {"auto_map": _AUTO_MAP, "custom_pipelines": _PIPELINES}
+        code = {"auto_map": _AUTO_MAP, "custom_pipelines": _PIPELINES} if self._auto_class else {}
+        return super().to_diff_dict() | code

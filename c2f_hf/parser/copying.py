@@ -14,10 +14,10 @@ from torch.nn.functional import logsigmoid, pad
 
 from .configuration_c2f import C2FConfig
 from .layers import IMPOSSIBLE, Encoded
-from .spans import STYLES, pack_span, unpack_span
+from .spans import STYLES, unpack_span
 from .vocabulary import PAD, UNKNOWN
 
-_REACH = 3  # the pointer sees whether the previous value lies within this many words
+REACH = 3  # the pointer sees whether the previous value lies within this many words
 
 
 class Source(NamedTuple):
@@ -38,20 +38,18 @@ class Source(NamedTuple):
         others, stands_for = self.aliases[:, None].unbind(-1)
         return torch.cat([values[..., None], others * (stands_for == values[..., None])], -1)
 
-    def canonical(self, routes: Tensor) -> Tensor:
-        """For each of `routes[batch, steps]`, the route that stands for its value."""
-        others, stands_for = self.aliases[:, None].unbind(-1)
-        found = (stands_for * (others == routes[..., None])).amax(-1)
-        return torch.where(found != PAD, found, routes)
-
     def marks(self, values: Tensor) -> Tensor:
         """`[batch, steps, utterance]`: 1 on the words of every occurrence of each value."""
-        spans = self.routes(values) - self.first_span
-        first, last, _ = unpack_span(spans.clamp(min=0))
-        is_span = (spans >= 0).float()
-        edges = is_span.new_zeros(*values.shape, self.encoded.mask.size(1) + 1)
-        edges.scatter_add_(-1, first, is_span).scatter_add_(-1, last + 1, -is_span)
-        return edges.cumsum(-1)[..., :-1].clamp(max=1)
+        return mark_spans(self.routes(values) - self.first_span, self.encoded.mask.size(1))
+
+
+def mark_spans(spans: Tensor, words: int) -> Tensor:
+    """`[..., span]` → `[..., word]`: 1 on the words of any span. Negative ids are skipped."""
+    first, last, _ = unpack_span(spans.clamp(min=0))
+    is_span = (spans >= 0).float()
+    edges = is_span.new_zeros(*spans.shape[:-1], words + 1)
+    edges.scatter_add_(-1, first, is_span).scatter_add_(-1, last + 1, -is_span)
+    return edges.cumsum(-1)[..., :-1].clamp(max=1)
 
 
 @dataclass
@@ -98,21 +96,6 @@ class ValueDistribution:
         stopping = logsigmoid(self.stop).gather(-1, last) * (last < beyond - 1)
         return (going_on + stopping).masked_fill((last < earliest) | (last >= beyond), IMPOSSIBLE)
 
-    def candidates(self, count: int) -> Tensor:
-        """`[batch, holes, candidates]`: the best entries, and spans from the best starts."""
-        known = self.vocabulary[..., UNKNOWN + 1 :]
-        entries = known.topk(min(count, known.size(-1))).indices + UNKNOWN + 1
-
-        words = self.start.size(-1)
-        first = self.start.topk(min(count, words)).indices
-        every_end = torch.arange(words, device=first.device).repeat(*first.shape)
-        ends = self._end_log_prob(first.repeat_interleave(words, -1), every_end)
-        last = ends.view(*first.shape, words).argmax(-1)
-        spans = pack_span(first, last, self.style.argmax(-1).gather(-1, first))
-
-        routes = torch.cat([entries, self.source.first_span + spans], -1)
-        return self.source.canonical(routes.flatten(1)).view_as(routes)
-
 
 class CopyGate(nn.Module):
     """Turns the fill decoder's states into a `ValueDistribution`."""
@@ -129,7 +112,7 @@ class CopyGate(nn.Module):
             nn.Linear(config.target_embedding_size, config.value_vocab_size),
         )
         self.start = nn.Linear(2 * hidden, hidden)
-        self.history = nn.Linear(2 * hidden, 2 * _REACH + 2)
+        self.history = nn.Linear(2 * hidden, 2 * REACH + 2)
         self.stop = nn.Linear(hidden, hidden)
         self.hole_style = nn.Linear(hidden, len(STYLES))
         self.word_style = nn.Linear(hidden, len(STYLES), bias=False)
@@ -153,11 +136,10 @@ class CopyGate(nn.Module):
         ends = source.span_ends.transpose(1, 2)[rows, kinds]
         can_start = ends[..., 0] < ends[..., 1]
 
-        nearby = pad(previous, (_REACH, _REACH)).unfold(-1, 2 * _REACH + 1, 1)
+        nearby = pad(previous, (REACH, REACH)).unfold(-1, 2 * REACH + 1, 1)
         history = torch.cat([nearby, used[..., None]], -1)
-        start = (self.start(both) @ words.mT).float() + (
-            history * self.history(both)[:, :, None]
-        ).sum(-1)
+        start = (self.start(both) @ words.mT).float()
+        start = start + (history * self.history(both)[:, :, None]).sum(-1)
         vocabulary = self.vocabulary(features).float()
         style = self.hole_style(features)[:, :, None] + self.word_style(words)[:, None]
         return ValueDistribution(

@@ -1,102 +1,149 @@
-"""Greedy decoding: the best sketch token by token, then the best value hole by hole."""
+"""Two-stage decoding: the best sketches token by token, then their best fills hole by hole."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from .copying import CopyGate, Source
-from .grammar import Grammar, Holes
-from .layers import Encoded, FillDecoder, SketchDecoder
+from .beam_search import Beams, Hypothesis, Option
+from .errors import InputError
+from .grammar import Grammar
+from .language import State
+from .network import Memory, Network
+from .value_options import Routes, value_options
 from .vocabulary import END, PAD
 
-_CANDIDATES = 3  # entries, and span starts, whose routes are added up before one value is chosen
+
+class Decoder:
+    """Decodes one batch. A result's `choices` have the form of the tokenizer's `labels`."""
+
+    def __init__(
+        self, network: Network, model: Any, inputs: Mapping[str, np.ndarray], max_length: int
+    ) -> None:
+        self.network, self.max_length = network, max_length
+        self.grammar: Grammar = model.grammar
+        self.first_value = len(self.grammar.vocabulary)
+        self.span_ends = inputs["span_ends"]
+        self.routes = [
+            Routes(*fields, model.config.value_vocab_size, model.config.copy_mode)
+            for fields in zip(self.span_ends, inputs["aliases"], strict=True)
+        ]
+        self.given: list[list[int]] | None = None  # the caller's sketches
+        if "sketch_ids" in inputs:
+            self.given = [row[row != PAD].tolist() for row in inputs["sketch_ids"]]
+
+    def decode(self, width: int, keep: int) -> list[list[Hypothesis]]:
+        """Each row's `keep` best outputs, ranked by log p(a | x) + log p(y | x, a)."""
+        rows = range(len(self.routes))
+        beams = Beams(width if keep > 1 else 1, [-math.inf for _ in rows], watch=width > 1)
+        found = self._search(beams, rows, keep)
+        if not all(found):
+            raise InputError("the model gives no output a chance: its weights are damaged")
+        # Mostly the greedy output beats all that it passed over, and more beams would find nothing.
+        open_rows = [row for row in rows if beams.passed_over[row] > found[row][0].score]
+        if width > beams.width and open_rows:
+            wider = self._search(Beams(width, [best.score for (best,) in found]), open_rows, keep)
+            found = [better or greedy for better, greedy in zip(wider, found, strict=True)]
+        return found
+
+    def _search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
+        if self.given is None:
+            starts = [Hypothesis(0.0, row, row, (), (), self.grammar.start) for row in rows]
+            found = beams.run(_SketchStage(self), starts, beams.width)
+            sketches = [sketch for row in found for sketch in row]
+        else:
+            given = [(row, tuple(self.given[row])) for row in rows]
+            sketches = [Hypothesis(0.0, row, row, s, (0.0,) * len(s), None) for row, s in given]
+        fill = _FillStage(self, sketches)
+        return beams.run(fill, fill.starts, keep)
+
+    def token_options(
+        self, log_probs: np.ndarray, states: Sequence[State], written: Sequence[int], count: int
+    ) -> list[list[Option]]:
+        """The likeliest tokens that the language allows and that leave room to close the sketch."""
+        if count == 1:
+            ranked = log_probs.argmax(-1)[:, None]  # nearly always allowed, which saves the sort
+        else:
+            ranked = (-log_probs).argsort(-1)[:, : 3 * count]
+        options = []
+        for k, likeliest in enumerate(ranked.tolist()):
+            state, room = states[k], self.max_length - written[k]
+            allowed = self.grammar.allowed(state, likeliest, room, count)
+            if len(allowed) < count:
+                allowed = self.grammar.allowed(
+                    state, (-log_probs[k]).argsort().tolist(), room, count
+                )
+            if not allowed:
+                raise RuntimeError(f"the {self.grammar.language.name} language allows no token")
+            options.append([(log_probs.item(k, token), token, after) for token, after in allowed])
+        return options
+
+    def mark(self, alive: Sequence[Hypothesis], values: Sequence[int]) -> np.ndarray:
+        """`[hypothesis, utterance]`: 1 on the words of every occurrence of each value."""
+        marks = np.zeros((len(alive), self.span_ends.shape[1]), np.float32)
+        for k, value in enumerate(values):
+            for words in self.routes[alive[k].row].words(value):
+                marks[k, words] = 1
+        return marks
 
 
-class Fill(NamedTuple):
-    values: Tensor  # [batch, holes], routes
-    log_probs: Tensor  # [batch, holes]
-    gates: Tensor  # [batch, holes]
-    attention: Tensor  # [batch, holes, utterance], where a copy would start
+def follow(memory: Memory, alive: Sequence[Hypothesis]) -> Memory:
+    """The memory of each hypothesis, which is its parent's."""
+    parents = [hypothesis.parent for hypothesis in alive]
+    if parents == list(range(len(memory[0]))):
+        return memory
+    index = np.array(parents)
+    return tuple(part[index] for part in memory)
 
 
-def decode_sketch(
-    decoder: SketchDecoder, grammar: Grammar, utterance: Encoded, max_length: int
-) -> Tensor:
-    """`[batch, sketch]`: complete sketches, each at most `max_length` ids with its END."""
-    batch, device = len(utterance.mask), utterance.mask.device
-    sketches = torch.full((batch, max_length), PAD, device=device)
-    rows = torch.arange(batch, device=device)  # those still being written
-    states = [grammar.start] * batch
-    previous = torch.full((batch,), END, device=device)
-    memory = decoder.bridge(utterance)
+class _SketchStage:
+    """A hypothesis's state is the language's."""
 
-    for step in range(max_length):
-        log_probs, _, memory = decoder(previous[:, None], utterance, memory)
-        chosen = []
-        for row, best in enumerate(log_probs[:, 0].argmax(-1).tolist()):
-            for token_id in _best_first(best, log_probs[row, 0]):
-                following = grammar.advance(states[row], token_id, room=max_length - 1 - step)
-                if following is not None:
-                    break
-            else:
-                raise RuntimeError(f"the {grammar.language.name} language allows no next token")
-            states[row] = following
-            chosen.append(token_id)
-        previous = sketches[rows, step] = torch.tensor(chosen, device=device)
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder, self.memory = decoder, decoder.network.start_sketch()
 
-        if END in chosen:
-            going = [row for row, token_id in enumerate(chosen) if token_id != END]
-            if not going:
-                break
-            rows, previous, states = rows[going], previous[going], [states[row] for row in going]
-            utterance = utterance.select(going)
-            memory = memory[0][:, going], memory[1][:, going]
-    return sketches[:, : step + 1]
+    def __call__(self, alive: Sequence[Hypothesis], count: int) -> list[list[Option]]:
+        written = len(alive[0].choices)
+        previous = np.array([h.choices[-1] if written else END for h in alive])
+        log_probs, self.memory = self.decoder.network.sketch_step(
+            previous, follow(self.memory, alive)
+        )
+        states = [h.state for h in alive]
+        return self.decoder.token_options(log_probs, states, [written] * len(alive), count)
 
 
-def _best_first(best: int, log_probs: Tensor) -> Iterator[int]:
-    yield best  # nearly always allowed, which saves the sort
-    yield from log_probs.argsort(descending=True, stable=True).tolist()
+class _FillStage:
+    """All sketches of a row share its beam. A hypothesis's state is its sketch's kinds of hole."""
 
+    def __init__(self, decoder: Decoder, sketches: Sequence[Hypothesis]) -> None:
+        self.decoder, self.hole = decoder, 0
+        holes = [decoder.grammar.holes(sketch.choices) for sketch in sketches]
+        self.starts = [
+            sketch._replace(parent=index, state=[kind for _, _, kind in own] or None)
+            for index, (sketch, own) in enumerate(zip(sketches, holes, strict=True))
+        ]
+        if any(holes):
+            rows = np.array([sketch.row for sketch in sketches])
+            used = np.zeros((len(rows), decoder.span_ends.shape[1]), np.float32)
+            ids = [sketch.choices for sketch in sketches]
+            self.memory = (used, *decoder.network.start_fill(rows, ids))
 
-def decode_fill(
-    decoder: FillDecoder,
-    gate: CopyGate,
-    source: Source,
-    sketch: Encoded,
-    holes: Holes,
-    described: Tensor,
-) -> Fill:
-    """Fill the holes, which `described[batch, holes, hidden]` presents to the decoder."""
-    batch, width = holes.mask.shape
-    zeros = torch.zeros(batch, width, device=holes.mask.device)
-    attention = zeros.new_zeros(batch, width, source.encoded.mask.size(1))
-    fill = Fill(torch.full_like(holes.kinds, PAD), zeros, zeros.clone(), attention)
+    def __call__(self, alive: Sequence[Hypothesis], count: int) -> list[list[Option]]:
+        decoder, first_value = self.decoder, self.decoder.first_value
+        rows, kinds = [h.row for h in alive], [h.state[self.hole] for h in alive]
+        previous = [h.choices[-1] - first_value if self.hole else PAD for h in alive]
+        marks = decoder.mark(alive, previous)
+        used, *memory = follow(self.memory, alive)
+        used = np.maximum(used, marks)
+        scores, after = decoder.network.fill_step(
+            self.hole, np.array(rows), np.array(kinds), np.array(previous), marks, used, memory
+        )
+        self.memory, self.hole = (used, *after), self.hole + 1
 
-    rows = torch.arange(batch, device=zeros.device)  # those with holes left
-    memory = decoder.bridge(source.encoded)
-    used = torch.zeros_like(attention[:, :1])
-    value = fill.values[:, :1]
-    for hole in range(width):
-        if not (going := holes.mask[rows, hole]).all():
-            if not going.any():
-                break
-            rows, value, used = rows[going], value[going], used[going]
-            source, sketch = source.select(going), sketch.select(going)
-            memory = memory[0][:, going], memory[1][:, going]
-
-        now = rows, slice(hole, hole + 1)
-        marks = source.marks(value)
-        used = torch.maximum(used, marks)
-        previous = decoder.embed(value, marks, source.encoded)
-        states, features, memory = decoder(described[now], previous, source.encoded, sketch, memory)
-        distribution = gate(states, features, holes.kinds[now], source, marks, used)
-
-        candidates = distribution.candidates(_CANDIDATES)
-        fill.log_probs[now], best = distribution.log_prob(candidates).max(-1)
-        fill.values[now] = value = candidates.gather(-1, best[..., None])[..., 0]
-        fill.gates[now] = distribution.gate.sigmoid()
-        fill.attention[now] = distribution.start.exp()
-    return fill
+        options = value_options(scores, [decoder.routes[row] for row in rows], kinds, count)
+        states = [h.state if self.hole < len(h.state) else None for h in alive]
+        return [
+            [(log_prob, first_value + value, state) for log_prob, value in own]
+            for own, state in zip(options, states, strict=True)
+        ]

@@ -4,6 +4,7 @@ MAX_CHARACTERS = 20_000  # of an utterance or a target
 MAX_WORDS = 2_048  # of an utterance; a punctuation mark is a word
 MAX_TARGET_TOKENS = 2_048  # sketch tokens plus values
 MAX_NESTING = 64
+MAX_BEAMS = 4_096
 
 
 class InputError(ValueError):

@@ -1,6 +1,6 @@
 """A language's rules about sketches, in terms of ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -25,30 +25,43 @@ class Grammar:
     def __init__(self, language: Language, sketch_tokens: Sequence[str]) -> None:
         self.language = language
         self.vocabulary = Vocabulary(sketch_tokens)
+        self._tokens = [*SPECIAL_TOKENS, *self.vocabulary.entries]
         kinds = list(language.kinds)
-        self._kinds_owned: list[list[int]] = [[] for _ in SPECIAL_TOKENS]
-        self._kinds_owned += [
+        self.kinds_owned: list[list[int]] = [[] for _ in SPECIAL_TOKENS]
+        self.kinds_owned += [
             list(map(kinds.index, language.holes(token))) for token in sketch_tokens
         ]
 
-    def advance(self, state: State, token_id: int, room: int) -> State | None:
-        """The state after a token, or None unless the sketch can then end within `room` tokens."""
-        if token_id < len(SPECIAL_TOKENS):
-            return state if token_id == END and not state else None
-        following = self.language.advance(state, self.vocabulary[token_id])
-        if following is None or len(following) > min(room - 1, self.language.max_nesting):
-            return None
-        return following
+    def allowed(
+        self, state: State, token_ids: Iterable[int], room: int, count: int
+    ) -> list[tuple[int, State | None]]:
+        """The first `count` tokens after which the sketch can end within `room` ids.
+
+        Each comes with the state that follows it, which is None for the end mark.
+        """
+        found: list[tuple[int, State | None]] = []
+        most_owed = min(room - 2, self.language.max_nesting)
+        for token_id in token_ids:
+            if token_id >= len(SPECIAL_TOKENS):
+                following = self.language.advance(state, self._tokens[token_id])
+                if following is not None and len(following) <= most_owed:
+                    found.append((token_id, following))
+            elif token_id == END and not state:
+                found.append((END, None))
+            if len(found) == count:
+                break
+        return found
+
+    def holes(self, sketch_ids: Sequence[int]) -> list[tuple[int, int, int]]:
+        """The owner, slot and kind of each hole of one sketch."""
+        return [
+            (position, slot, kind)
+            for position, token_id in enumerate(sketch_ids)
+            for slot, kind in enumerate(self.kinds_owned[token_id])
+        ]
 
     def align(self, sketch_ids: Tensor) -> Holes:
-        rows = [
-            [
-                (position, slot, kind, 1)
-                for position, token_id in enumerate(sketch)
-                for slot, kind in enumerate(self._kinds_owned[token_id])
-            ]
-            for sketch in sketch_ids.tolist()
-        ]
+        rows = [[(*hole, 1) for hole in self.holes(sketch)] for sketch in sketch_ids.tolist()]
         # Never zero wide: every parameter must take part in every step of distributed training.
         width = max(1, *map(len, rows))
         padded = [row + [(0, 0, 0, 0)] * (width - len(row)) for row in rows]

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import regex
 
-from .errors import InputError
+from .errors import InputError, check_text
 from .language import BRACKETS, Kind, Language, Split, State, share
 from .python_source import LITERAL, lay_out, parse, write_literal
 
@@ -110,6 +110,13 @@ class PythonLanguage(Language):
             if isinstance(node, ast.Constant):
                 node.kind = None  # u'' is ''
         return ast.dump(tree)
+
+    def is_well_formed(self, text: str) -> bool:
+        try:  # all that `meaning` could refuse, in a third of its time
+            check_text(text, "the program")
+            return bool(parse(text))
+        except (InputError, RecursionError, MemoryError):
+            return False
 
     def advance(self, state: State, token: str) -> State | None:
         if token in (NEWLINE, INDENT) and any(debt != DEDENT for debt in state):

@@ -1,6 +1,7 @@
 """The encoders and decoders. Training and decoding call the same layers."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,7 @@ LSTMState = tuple[Tensor, Tensor]
 # Stands for log 0. Unlike -inf it gives no NaN when a whole row is masked.
 IMPOSSIBLE = -1e9
 
-_MOST_SLOTS = 8  # later holes of one sketch token share the last slot embedding
+MOST_SLOTS = 8  # later holes of one sketch token share the last slot embedding
 
 
 class Encoded(NamedTuple):
@@ -39,10 +40,17 @@ def take(states: Tensor, positions: Tensor) -> Tensor:
 def attend(queries: Tensor, memory: Encoded) -> tuple[Tensor, Tensor]:
     """Contexts `[batch, steps, hidden]` and attention `[batch, steps, length]`."""
     scores = (queries @ memory.states.mT).float()
-    weights = scores.masked_fill(~memory.mask[:, None], IMPOSSIBLE).softmax(
-        -1
-    )  # sₜₖ = softmaxₖ(dₜ·eₖ)
+    scores = scores.masked_fill(~memory.mask[:, None], IMPOSSIBLE)
+    weights = scores.softmax(-1)  # sₜₖ = softmaxₖ(dₜ·eₖ)
     return weights.to(memory.states.dtype) @ memory.states, weights  # cₜ = Σₖ sₜₖ eₖ
+
+
+def chosen_log_probs(log_probs: Tensor, tokens: Tensor, smoothing: float) -> Tensor:
+    """`[batch, steps]`: the log-probability of each token, label-smoothed, and 0 for padding."""
+    scores = log_probs.gather(-1, tokens[..., None])[..., 0]
+    if smoothing:
+        scores = (1 - smoothing) * scores + smoothing * log_probs.mean(-1)
+    return scores * (tokens != PAD)
 
 
 class LockedDropout(nn.Dropout):
@@ -102,18 +110,30 @@ class Bridge(nn.Linear):
         return hidden.tanh(), cell.contiguous()
 
 
+class EncoderSettings(Protocol):
+    vocab_size: int
+    embedding_size: int
+    hidden_size: int
+    dropout: float
+    word_dropout: float
+
+
 class UtteranceEncoder(nn.Module):
     """Words and their features → e₁…eₙ."""
 
     word_counts: Tensor
 
-    def __init__(self, config: C2FConfig) -> None:
+    def __init__(self, config: EncoderSettings) -> None:
         super().__init__()
         self.word_dropout = config.word_dropout
         self.embedding = nn.Embedding(config.vocab_size, config.embedding_size, padding_idx=PAD)
         self.lstm = BiLSTM(config.embedding_size, config.hidden_size)
         self.dropout = LockedDropout(config.dropout)
         self.register_buffer("word_counts", torch.ones(config.vocab_size))
+
+    def set_counts(self, counts: Mapping[str, int]) -> None:
+        """Take note of how often training data has each entry, given in the vocabulary's order."""
+        self.word_counts[len(SPECIAL_TOKENS) :] = torch.tensor(list(counts.values()))
 
     def embed(self, input_ids: Tensor, feature_ids: Tensor) -> Tensor:
         ids = torch.cat([input_ids[..., None], feature_ids], -1)
@@ -130,26 +150,57 @@ class UtteranceEncoder(nn.Module):
         return Encoded(self.lstm(words, mask), mask)
 
 
+class AttentionTracker(nn.Module):
+    """A narrow LSTM that attends first, so that the LSTM above it can remember what was read.
+
+    Feeding one LSTM its own attention would do the same, but could not run as one fused call.
+    """
+
+    def __init__(self, config: C2FConfig) -> None:
+        super().__init__()
+        self.lstm = LSTM(config.target_embedding_size, config.hidden_size // 2)
+        self.query = nn.Linear(config.hidden_size // 2, config.hidden_size, bias=False)
+
+    def forward(
+        self, tokens: Tensor, utterance: Encoded, state: LSTMState
+    ) -> tuple[Tensor, LSTMState]:
+        states, state = self.lstm(tokens, state)
+        return torch.cat([states, attend(self.query(states), utterance)[0]], -1), state
+
+
 class SketchDecoder(nn.Module):
     """p(aₜ | a<ₜ, x) for any number of steps, given the tokens before them."""
 
     def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
         super().__init__()
+        hidden = config.hidden_size
         self.embedding = nn.Embedding(sketch_vocab_size, config.target_embedding_size)
-        self.bridge = Bridge(config.hidden_size)
-        self.lstm = LSTM(config.target_embedding_size, config.hidden_size)
-        self.combine = nn.Linear(2 * config.hidden_size, config.hidden_size)
-        self.output = nn.Linear(config.hidden_size, sketch_vocab_size)
+        self.bridge = Bridge(hidden)
+        self.tracker = AttentionTracker(config) if config.track_attention else None
+        self.lstm = LSTM(hidden * 3 // 2 if self.tracker else config.target_embedding_size, hidden)
+        self.combine = nn.Linear(2 * hidden, hidden)
+        self.output = nn.Linear(hidden, sketch_vocab_size)
         self.dropout = LockedDropout(config.dropout)
 
+    def start(self, utterance: Encoded) -> tuple[Tensor, ...]:
+        """The first state of the LSTM, and then that of the tracker."""
+        state = self.bridge(utterance)
+        halves = [part.chunk(2, -1)[0].contiguous() for part in state if self.tracker]
+        return *state, *halves
+
     def forward(
-        self, previous_ids: Tensor, utterance: Encoded, state: LSTMState
-    ) -> tuple[Tensor, Tensor, LSTMState]:
+        self, previous_ids: Tensor, utterance: Encoded, state: tuple[Tensor, ...]
+    ) -> tuple[Tensor, Tensor, tuple[Tensor, ...]]:
         """Log-probabilities `[batch, steps, sketch vocabulary]`, attention, and the next state."""
-        states, state = self.lstm(self.dropout(self.embedding(previous_ids)), state)
+        inputs, tracked = self.dropout(self.embedding(previous_ids)), state[2:]
+        if self.tracker:
+            inputs, tracked = self.tracker(inputs, utterance, tracked)
+            inputs = self.dropout(inputs)
+        states, state = self.lstm(inputs, state[:2])
         contexts, attention = attend(states, utterance)
         features = self.combine(torch.cat([states, contexts], -1)).tanh()  # tanh(W₁dₜ + W₂cₜ)
-        return self.output(self.dropout(features)).float().log_softmax(-1), attention, state
+        log_probs = self.output(self.dropout(features)).float().log_softmax(-1)
+        return log_probs, attention, (*state, *tracked)
 
 
 class SketchEncoder(nn.Module):
@@ -158,17 +209,19 @@ class SketchEncoder(nn.Module):
     def __init__(self, config: C2FConfig, sketch_vocab_size: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(sketch_vocab_size, config.target_embedding_size)
-        self.lstm = BiLSTM(config.target_embedding_size, config.sketch_state_size)
-        self.slot_embedding = nn.Embedding(_MOST_SLOTS, config.sketch_state_size)
+        reader = BiLSTM if config.read_whole_sketch else LSTM
+        self.lstm = reader(config.target_embedding_size, config.sketch_state_size)
+        self.slot_embedding = nn.Embedding(MOST_SLOTS, config.sketch_state_size)
         self.dropout = LockedDropout(config.dropout)
 
     def forward(self, sketch_ids: Tensor) -> Encoded:
-        mask = sketch_ids != PAD
-        return Encoded(self.lstm(self.dropout(self.embedding(sketch_ids)), mask), mask)
+        tokens, mask = self.dropout(self.embedding(sketch_ids)), sketch_ids != PAD
+        is_whole = isinstance(self.lstm, BiLSTM)
+        return Encoded(self.lstm(tokens, mask) if is_whole else self.lstm(tokens)[0], mask)
 
     def describe_holes(self, sketch: Encoded, owners: Tensor, slots: Tensor) -> Tensor:
         """`[batch, holes, width]`: vₖ of the token that owns each hole, plus its place there."""
-        slots = slots.clamp(max=_MOST_SLOTS - 1)
+        slots = slots.clamp(max=MOST_SLOTS - 1)
         return self.dropout(take(sketch.states, owners) + self.slot_embedding(slots))
 
 
@@ -194,12 +247,17 @@ class FillDecoder(nn.Module):
         return self.embedding(generated) + self.read_copy(weights @ utterance.states)
 
     def forward(
-        self, holes: Tensor, previous: Tensor, utterance: Encoded, sketch: Encoded, state: LSTMState
+        self,
+        holes: Tensor,
+        previous: Tensor,
+        utterance: Encoded,
+        sketch: Encoded | None,
+        state: LSTMState,
     ) -> tuple[Tensor, Tensor, LSTMState]:
         """States hₜ, output features oₜ (both `[batch, holes, hidden]`), and the next state."""
         states, state = self.lstm(torch.cat([holes, self.dropout(previous)], -1), state)
         contexts = [attend(states, utterance)[0]]
-        if self.sketch_query is not None:
+        if self.sketch_query is not None and sketch is not None:
             contexts.append(attend(self.sketch_query(states), sketch)[0])
         features = self.combine(torch.cat([states, holes, *contexts], -1)).tanh()
         return states, self.dropout(features), state

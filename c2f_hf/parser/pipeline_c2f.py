@@ -1,43 +1,96 @@
 """The `semantic-parsing` pipeline: raw text in, programs out."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice, repeat
-from typing import Any, overload
+from typing import Any, NamedTuple
 
+import numpy as np
 from transformers import Pipeline
 
-from .errors import InputError, check_text
+from .beam_search import Hypothesis
+from .confidence import confidence, evidence
+from .database import open_database
+from .errors import MAX_BEAMS, InputError, check_text
+from .tokenization_base import stack
+from .vocabulary import UNKNOWN
+from .words import Utterance
 
 Result = dict[str, Any]
-Request = tuple[str, str | None]  # an utterance, and the sketch to fill if there is one
 
-_DEFAULT_BATCH_SIZE = 64
-_MOST_PADDED_WORDS = 8_192  # a batch of long utterances has fewer rows
+_DEFAULT_BATCH_SIZE = 256
+_MOST_PADDED_WORDS = 16_384  # over all beams, so a batch of long utterances has fewer rows
+_FALLBACK_WIDTHS = (4, 16)
 
 
-def empty_result() -> Result:
-    return {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
+class _Request(NamedTuple):
+    utterance: Utterance
+    fields: dict[str, np.ndarray]
+
+
+class Candidate(NamedTuple):
+    output: str
+    sketch: list[str]
+    valid: bool
+    evidence: list[float]
+    ids: tuple[int, ...]
+
+
+@dataclass
+class _Options:
+    batch_size: int = _DEFAULT_BATCH_SIZE
+    num_beams: int = 1
+    top_k: int | None = None
+    min_confidence: float | None = None
+    max_length: int | None = None
+    fallback: bool = True
+    checks: Sequence[Callable[[str], object]] = ()
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1:
+            raise InputError(f"batch_size must be positive, not {self.batch_size}")
+        for name, value in (("num_beams", self.num_beams), ("top_k", self.top_k)):
+            if value is not None and not 1 <= value <= MAX_BEAMS:
+                raise InputError(f"{name} must be between 1 and {MAX_BEAMS:,}, not {value}")
+        if not 0 <= (self.min_confidence or 0) <= 1:
+            raise InputError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
+
+    def searches(self) -> list[tuple[int, int]]:
+        """The width of each search to try in turn, and how many of its outputs to look at."""
+        width = max(self.num_beams, self.top_k or 1)
+        first = (width, 1 if (self.top_k or 1) == 1 else width)
+        if not self.fallback:
+            return [first]
+        widths = {width, min(2 * (self.top_k or 1), MAX_BEAMS), *_FALLBACK_WIDTHS}
+        wider = [(size, size) for size in sorted(widths) if size >= max(width, 3)]
+        return list(dict.fromkeys([first, *wider]))
 
 
 class SemanticParsingPipeline(Pipeline):
     """Parses one utterance into a dict, a list into a list, and an iterator lazily.
 
-    A result has `output`, `sketch`, `valid` (whether the language's parser accepts the output) and
-    `confidence` (the model's probability of the output, uncalibrated). A blank utterance gives an
-    empty, invalid result. One that is refused raises `InputError` on its own, and among others
-    gives an empty result with an `error`.
+    A result has `output`, `sketch`, `confidence` (the chance that the output is right) and `valid`.
+    An output that fails a check gives way to the next candidate, and only if none passes is the
+    result not valid. A blank utterance gives an empty, invalid result. One that is refused raises
+    `InputError` on its own, and among others gives an empty result with an `error`.
 
     Args:
+        num_beams: The width of the search; 1 is greedy.
+        top_k: Give a list of up to this many different programs, best first, for each utterance.
         sketch: A sketch to fill instead of predicting one, or a list with one for each utterance.
+        check: Says whether an output that the language's parser accepts will do.
+        database: A SQLite file on which an output must run. It is opened read-only.
+        fallback: False keeps to the first search, whatever the checks say of its outputs.
+        min_confidence: Below this, give an empty, invalid result with `abstained` set.
+        max_length: The longest sketch, counting its end mark.
         batch_size: How many utterances are decoded together.
     """
 
     tokenizer: Any
     _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = (
-        False
-    )
+    _load_processor = _load_image_processor = False
+    _load_feature_extractor = _load_video_processor = False
 
     def __init__(self, model: Any, tokenizer: Any, **kwargs: Any) -> None:
         words, sketch, values, _ = tokenizer.vocabularies
@@ -47,89 +100,143 @@ class SemanticParsingPipeline(Pipeline):
             raise InputError("the tokenizer's vocabularies are not those of this model")
         super().__init__(model, tokenizer, **kwargs)
 
-    @overload
-    def __call__(self, inputs: str, **options: Any) -> Result: ...
-    @overload
-    def __call__(self, inputs: Iterator[str], **options: Any) -> Iterator[Result]: ...
-    @overload
-    def __call__(self, inputs: Iterable[str], **options: Any) -> list[Result]: ...
     def __call__(
         self,
         inputs: str | Iterable[str],
         *,
         sketch: str | Sequence[str] | None = None,
-        batch_size: int | None = None,
-        **generate_kwargs: Any,
-    ) -> Result | list[Result] | Iterator[Result]:
-        size = batch_size or self._batch_size or _DEFAULT_BATCH_SIZE
-        if size < 1:
-            raise InputError(f"batch_size must be positive, not {size}")
-        options = self._forward_params | generate_kwargs
+        **settings: Any,
+    ) -> Any:
+        options = self._options(**self._forward_params | settings)
         if isinstance(inputs, (str, bytes, Mapping)) or not isinstance(inputs, Iterable):
             check_text(inputs, "the utterance")
-            (result,) = self._parse(list(_requests([str(inputs)], sketch)), size, options)
-            if "error" in result:
-                raise InputError(result["error"])
-            return result
+            ((text, given),) = _paired([str(inputs)], sketch)
+            (found,) = self._forward([self.preprocess(text, given)], options)
+            return self.postprocess(found, options, calibrated=given is None)
+        pairs = _paired(inputs, sketch)
         if isinstance(inputs, Iterator):
-            requests = _requests(inputs, sketch)
-            chunks = iter(lambda: list(islice(requests, size)), [])
-            return (result for chunk in chunks for result in self._parse(chunk, size, options))
-        return self._parse(list(_requests(inputs, sketch)), size, options)
+            chunks = iter(lambda: list(islice(pairs, options.batch_size)), [])
+            return (result for chunk in chunks for result in self._parse(chunk, options))
+        return self._parse(list(pairs), options)
 
-    def _parse(
-        self, requests: list[Request], batch_size: int, options: dict[str, Any]
-    ) -> list[Result]:
-        results = [empty_result() for _ in requests]
-        rows = {}
-        for index, request in enumerate(requests):
-            try:
-                row = self.preprocess(request)
-            except InputError as error:
-                results[index]["error"] = str(error)
-                continue
-            if request[0].strip():
-                rows[index] = row
+    def _sanitize_parameters(self, **settings: Any) -> tuple[dict, dict, dict]:
+        return {}, settings, {}
 
-        waiting = sorted(rows, key=lambda index: len(rows[index]["input_ids"]))
-        while waiting:
-            longest = len(rows[waiting[-1]]["input_ids"])
-            size = max(1, min(batch_size, _MOST_PADDED_WORDS // longest))
-            batch = waiting[-size:]
-            del waiting[-size:]
-            inputs = self.tokenizer.pad([rows[index] for index in batch], return_tensors="pt")
-            outputs = self.forward(dict(inputs), **options)
-            for index, ids, score in zip(batch, outputs["ids"], outputs["scores"], strict=True):
-                results[index] = self.postprocess((requests[index][0], ids, score))
-        return results
-
-    def _sanitize_parameters(self, **generate_kwargs: Any) -> tuple[dict, dict, dict]:
-        return {}, generate_kwargs, {}
-
-    def preprocess(self, request: Request) -> dict[str, Any]:
-        text, sketch = request
-        row = self.tokenizer.encode_pair(text)
-        return row if sketch is None else row | {"sketch_ids": self.tokenizer.encode_sketch(sketch)}
-
-    def _forward(self, inputs: dict[str, Any], **generate_kwargs: Any) -> dict[str, Any]:
-        output = self.model.generate(**inputs, **generate_kwargs, return_dict_in_generate=True)
-        scores = output.fill_scores if "sketch_ids" in inputs else output.sequences_scores
-        return {"ids": output.sequences, "scores": scores}
-
-    def postprocess(self, decoded: tuple[str, Any, Any]) -> Result:
-        text, ids, score = decoded
+    def _options(
+        self,
+        check: Callable[[str], object] | None = None,
+        database: str | os.PathLike[str] | None = None,
+        **settings: Any,
+    ) -> _Options:
         language = self.tokenizer.target_language
-        sketch, values = self.tokenizer.decode_parts(ids, text)
-        output = language.join(sketch, values)
-        return {
-            "output": output,
-            "sketch": " ".join(sketch),
-            "confidence": min(math.exp(score), 1.0),
-            "valid": language.is_well_formed(output),
+        checks: list[Callable[[str], object]] = [language.is_well_formed]
+        if database is not None:
+            checks.append(open_database(database, language).runs)
+        defaults: dict[str, Any] = {
+            "batch_size": self._batch_size or _DEFAULT_BATCH_SIZE,
+            "num_beams": self.model.generation_config.num_beams or 1,
         }
+        given = {name: value for name, value in settings.items() if value is not None}
+        return _Options(checks=[*checks, check] if check else checks, **defaults | given)
+
+    def _parse(self, pairs: list[tuple[str, str | None]], options: _Options) -> list[Any]:
+        found, errors = self._candidates(pairs, options)
+        return [
+            self.postprocess(found[index], options, given is None, errors.get(index))
+            for index, (_, given) in enumerate(pairs)
+        ]
+
+    def _candidates(
+        self, pairs: list[tuple[str, str | None]], options: _Options
+    ) -> tuple[list[list[Candidate]], dict[int, str]]:
+        """The candidates for each utterance and sketch, and why some were refused."""
+        requests, errors = [], {}
+        for index, pair in enumerate(pairs):
+            try:
+                requests.append(self.preprocess(*pair))
+            except InputError as error:
+                requests.append(self.preprocess(""))
+                errors[index] = str(error)
+        return self._forward(requests, options), errors
+
+    def preprocess(self, text: str, sketch: str | None = None) -> _Request:
+        utterance = self.tokenizer._read(text)
+        fields = self.tokenizer._encode_utterance(utterance)
+        if sketch is not None:
+            fields["sketch_ids"] = self.tokenizer.encode_sketch(sketch)
+        return _Request(utterance, fields)
+
+    def _forward(self, requests: list[_Request], options: _Options) -> list[list[Candidate]]:
+        """For each request the best valid candidates, or else the best one. A blank gets none."""
+        found: list[list[Candidate]] = [[] for _ in requests]
+        waiting = [index for index, request in enumerate(requests) if request.utterance.words]
+        waiting.sort(key=lambda index: len(requests[index].utterance))
+        wanted = options.top_k or 1
+        for width, keep in options.searches():
+            queue, waiting = waiting, []
+            while queue:
+                words = (len(requests[queue[-1]].utterance) + 1) * width
+                size = max(1, min(options.batch_size, _MOST_PADDED_WORDS // words))
+                batch, queue = queue[-size:], queue[:-size]
+                rows = [requests[index].fields for index in batch]
+                inputs = {name: stack([row[name] for row in rows]) for name in rows[0]}
+                outputs = self.model._search(inputs, width, keep, options.max_length)
+                for index, own in zip(batch, outputs, strict=True):
+                    best = self._select(requests[index], own, options)
+                    if sum(c.valid for c in best) >= sum(c.valid for c in found[index]):
+                        found[index] = best if best[0].valid else found[index] or best
+                waiting[:0] = [i for i in batch if sum(c.valid for c in found[i]) < wanted]
+        return found
+
+    def _select(
+        self, request: _Request, outputs: list[Hypothesis], options: _Options
+    ) -> list[Candidate]:
+        language, utterance = self.tokenizer.target_language, request.utterance
+        unknown = [
+            utterance.words[k] for k in (request.fields["input_ids"] == UNKNOWN).nonzero()[0]
+        ]
+        valid: dict[object, Candidate] = {}
+        invalid: dict[str, Candidate] = {}
+        for output in outputs:
+            sketch, values = self.tokenizer._decode_parts(output.choices, utterance)
+            if (text := language.join(sketch, values)) in invalid:
+                continue
+            signs = evidence(output, ignored_words=sum(word not in text for word in unknown))
+            passes = all(check(text) for check in options.checks)
+            candidate = Candidate(text, sketch, passes, signs, output.choices)
+            if not passes:
+                invalid[text] = candidate
+                continue
+            valid.setdefault(language.meaning(text) if options.top_k else text, candidate)
+            if len(valid) == (options.top_k or 1):
+                break
+        return list(valid.values()) or list(invalid.values())[:1]
+
+    def postprocess(
+        self, found: list[Candidate], options: _Options, calibrated: bool, error: str | None = None
+    ) -> Result | list[Result]:
+        weights = self.model.config.calibration if calibrated else None
+        results: list[Result] = [
+            {
+                "output": candidate.output,
+                "sketch": " ".join(candidate.sketch),
+                "confidence": confidence(candidate.evidence, weights) * candidate.valid,
+                "valid": candidate.valid,
+            }
+            for candidate in found
+        ]
+        empty: Result = {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
+        if (least := options.min_confidence) is not None:
+            empty |= {"confidence": results[0]["confidence"] if found else 0.0}
+            empty |= {"abstained": bool(found)}
+            results = [r | {"abstained": False} for r in results if r["confidence"] >= least]
+        results = results or [empty | {"error": error} if error else empty]
+        return results if options.top_k else results[0]
 
 
-def _requests(texts: Iterable[str], sketch: str | Sequence[str] | None) -> Iterator[Request]:
+def _paired(
+    texts: Iterable[str], sketch: str | Sequence[str] | None
+) -> Iterator[tuple[str, str | None]]:
     if sketch is None or isinstance(sketch, str):
         return zip(texts, repeat(sketch), strict=False)
     texts = list(texts)

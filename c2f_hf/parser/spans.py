@@ -7,7 +7,8 @@ first occurrence in the utterance, or else its vocabulary entry.
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from torch import Tensor
@@ -46,16 +47,22 @@ def read_span(utterance: Utterance, span: int) -> str:
     return STYLES[style](utterance.span(first, last))
 
 
-def allowed_ends(utterance: Utterance, first: int, kind: Kind) -> tuple[int, int]:
-    """The half-open range of words at which a span of this kind may end; (0, 0) if none can."""
+def allowed_ends(utterance: Utterance, kind: Kind, firsts: Iterable[int]) -> list[tuple[int, int]]:
+    """For each first word, the half-open range of words at which a span of this kind may end."""
+    text, starts, ends = utterance.text, utterance.starts, utterance.ends
     if kind.pattern is None:
-        return first, len(utterance)
-    if match := kind.pattern.match(utterance.text, utterance.starts[first]):
-        stop = bisect_right(utterance.ends, match.end())
-        for last in range(first, stop):
-            if kind.fits(utterance.span(first, last)):
-                return last, stop
-    return 0, 0
+        return [(first, len(ends)) for first in firsts]
+    ranges = []
+    for first in firsts:
+        allowed = 0, 0
+        if match := kind.pattern.match(text, starts[first]):
+            stop = bisect_right(ends, match.end())
+            for last in range(first, stop):
+                if ends[last] == match.end() or kind.fits(utterance.span(first, last)):
+                    allowed = last, stop
+                    break
+        ranges.append(allowed)
+    return ranges
 
 
 def find_span(utterance: Utterance, value: str, kind: Kind) -> int | None:
@@ -64,7 +71,7 @@ def find_span(utterance: Utterance, value: str, kind: Kind) -> int | None:
         first, last = utterance.word_starting.get(start), utterance.word_ending.get(end)
         if first is None or last is None or STYLES[style](utterance.text[start:end]) != value:
             continue
-        if last in range(*allowed_ends(utterance, first, kind)):
+        if last in range(*allowed_ends(utterance, kind, [first])[0]):
             return pack_span(first, last, style)
     return None
 
@@ -89,12 +96,14 @@ def spans_by_text(
     utterance: Utterance, begins_value: Callable[[str], bool]
 ) -> dict[str, list[int]]:
     """The spans that may share their value with another route, grouped by their text."""
-    text = utterance.text
+    text, ends, counts = utterance.text, utterance.ends, Counter(utterance.words)
     groups: dict[str, list[int]] = {}
-    for first in range(len(utterance)):
-        for last in range(first, len(utterance)):
-            span = utterance.span(first, last)
-            repeated = last - first < _LONGEST_REPEAT and text.find(span) != text.rfind(span)
+    for first, (start, word) in enumerate(zip(utterance.starts, utterance.words, strict=True)):
+        repeated = counts[word] > 1
+        for last in range(first, len(ends)):
+            span = text[start : ends[last]]
+            if repeated and last > first:
+                repeated = last - first < _LONGEST_REPEAT and text.find(span) != text.rfind(span)
             if not repeated and not begins_value(span):
                 break
             groups.setdefault(span, []).append(pack_span(first, last, 0))

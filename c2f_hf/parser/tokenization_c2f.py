@@ -1,25 +1,23 @@
 """From raw text to the model's inputs, and from its output back to a program."""
 
-import json
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from transformers import BatchEncoding, PreTrainedTokenizer
+from transformers import BatchEncoding
 
-from .errors import MAX_WORDS, InputError
+from .errors import InputError
 from .language import Language, Split
 from .languages import choose_language, language_class
+from .pieces import Pieces
 from .spans import allowed_ends, find_span, read_span, spans_by_text, unpack_span
-from .vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, Vocabularies, Vocabulary
+from .tokenization_base import BaseTokenizer, listed, reading_vocabulary
+from .vocabulary import END, PAD, UNKNOWN, Vocabularies, Vocabulary
 from .words import NUM_FEATURES, Utterance, has_unspaced_script
 
-_VOCAB_FILE = "vocab.json"
 
-
-class C2FTokenizer(PreTrainedTokenizer):
+class C2FTokenizer(BaseTokenizer):
     """Encodes an utterance, and optionally its target, as these fields:
 
     - `input_ids`, `attention_mask`: `[utterance]`, the words and then an end mark.
@@ -31,9 +29,10 @@ class C2FTokenizer(PreTrainedTokenizer):
       `generate` returns the same form. Routes are described in `spans.py`.
     """
 
-    vocab_files_names = {"vocab_file": _VOCAB_FILE}
     model_input_names = ["input_ids", "attention_mask", "feature_ids", "span_ends", "aliases"]
-    _auto_class = "AutoTokenizer"
+    _auto_class: str | None = "AutoTokenizer"
+    # Further ways to describe words, which add columns to `feature_ids`, by their saved names.
+    _extra_classes: ClassVar[dict[str, Callable[[Any], Any]]] = {"pieces": Pieces}
 
     def __init__(
         self,
@@ -41,21 +40,29 @@ class C2FTokenizer(PreTrainedTokenizer):
         language: str | None = None,
         language_options: Mapping[str, Any] | None = None,
         vocabularies: Vocabularies | None = None,
+        copying: bool = True,
+        extras: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         if language is None:
             raise InputError("the tokenizer names no language: tokenizer_config.json is missing")
         self.target_language = language_class(language)(**language_options or {})
-        self.vocabularies = vocabularies or _read_vocabularies(
-            vocab_file, kwargs.get("name_or_path")
-        )
-        self._sorted_values = sorted(self.vocabularies.values.entries)
-        self._by_character = bool(has_unspaced_script("".join(self.vocabularies.words.entries)))
-        special = dict(zip(("pad_token", "eos_token", "unk_token"), SPECIAL_TOKENS, strict=True))
+        if vocabularies is None:
+            with reading_vocabulary(vocab_file, kwargs.get("name_or_path")) as content:
+                vocabularies = _read_vocabularies(content)
+                extras = {
+                    k: new(content[k]) for k, new in self._extra_classes.items() if k in content
+                }
+        self.vocabularies, self._copying, self._extras = vocabularies, copying, dict(extras or {})
+        self._sorted_values = sorted(vocabularies.values.entries) or [""]
+        self._by_character = bool(has_unspaced_script("".join(vocabularies.words.entries)))
+        options = self.target_language.options
         super().__init__(
+            vocabularies.words,
             language=language,
-            language_options=self.target_language.options,
-            **special | {"model_max_length": MAX_WORDS} | kwargs,
+            language_options=options,
+            copying=copying,
+            **kwargs,
         )
 
     @classmethod
@@ -73,9 +80,9 @@ class C2FTokenizer(PreTrainedTokenizer):
         return cls.for_language(fitted).grown(utterances, targets, copy_mode=copy_mode)
 
     @classmethod
-    def for_language(cls, language: Language) -> Self:
+    def for_language(cls, language: Language, **extras: Any) -> Self:
         """A tokenizer with empty vocabularies."""
-        return cls(None, language.name, language.options, Vocabularies.empty())
+        return cls(None, language.name, language.options, Vocabularies.empty(), extras=extras)
 
     def grown(
         self, utterances: Iterable[str], targets: Iterable[str], *, copy_mode: str = "any"
@@ -84,7 +91,10 @@ class C2FTokenizer(PreTrainedTokenizer):
         language = self.target_language
         pairs = list(zip(utterances, targets, strict=True))
         vocabularies = self.vocabularies.grown(pairs, language, copy_mode)
-        return type(self)(None, language.name, language.options, vocabularies)
+        copying = copy_mode != "none"
+        return type(self)(
+            None, language.name, language.options, vocabularies, copying, self._extras
+        )
 
     # Encoding
 
@@ -97,16 +107,12 @@ class C2FTokenizer(PreTrainedTokenizer):
         truncation: bool | None = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
-        if truncation:
-            raise InputError("utterances are never truncated: one over the limit is refused")
-        texts = _listed(text)
-        targets = [None] * len(texts) if text_target is None else _listed(text_target)
+        texts = listed(text)
+        targets = [None] * len(texts) if text_target is None else listed(text_target)
         if len(texts) != len(targets):
             raise InputError(f"there are {len(texts)} utterances but {len(targets)} targets")
         rows = [self.encode_pair(*pair) for pair in zip(texts, targets, strict=True)]
-        if isinstance(text, str) and return_tensors is None:
-            return BatchEncoding({name: array.tolist() for name, array in rows[0].items()})
-        return self.pad(rows, padding=padding, return_tensors=return_tensors)
+        return self._batch(rows, isinstance(text, str), padding, truncation, return_tensors)
 
     def encode(self, text: str, **kwargs: Any) -> list[int]:
         return self.encode_pair(text)["input_ids"].tolist()
@@ -114,20 +120,28 @@ class C2FTokenizer(PreTrainedTokenizer):
     def encode_pair(self, text: str, target: str | None = None) -> dict[str, np.ndarray]:
         """One row, as compact arrays for `pad`."""
         utterance = self._read(text)
-        ids, kinds = self.vocabularies.words.ids, self.target_language.kinds.values()
-        described = utterance.features()
-        ends = [[allowed_ends(utterance, k, kind) for kind in kinds] for k in range(len(utterance))]
-        row = {
-            "input_ids": [ids.get(word[0], UNKNOWN) for word in described] + [END],
-            "attention_mask": [1] * (len(utterance) + 1),
-            "feature_ids": [[ids.get(feature, PAD) for feature in word[1:]] for word in described]
-            + [[PAD] * NUM_FEATURES],
-            "span_ends": [*ends, [(0, 0)] * len(kinds)],
-            "aliases": self._aliases(utterance) or [(PAD, PAD)],
-        }
+        row = self._encode_utterance(utterance)
         if target is not None:
-            row["labels"] = self._labels(utterance, self.target_language.split(target, text))
-        return {name: np.array(values, dtype=np.int32) for name, values in row.items()}
+            labels = self._labels(utterance, self.target_language.split(target, text))
+            row["labels"] = np.array(labels, np.int32)
+        return row
+
+    def _encode_utterance(self, utterance: Utterance) -> dict[str, np.ndarray]:
+        described, kinds = utterance.features(), self.target_language.kinds.values()
+        ids = self.vocabularies.words.encode_words(described, 1 + NUM_FEATURES)
+        features = [ids[:, 1:], *(extra.encode(utterance.words) for extra in self._extras.values())]
+        span_ends, aliases = np.zeros((len(ids), len(kinds), 2), np.int32), []
+        if self._copying and len(utterance):
+            for index, kind in enumerate(kinds):
+                span_ends[:-1, index] = allowed_ends(utterance, kind, range(len(utterance)))
+            aliases = self._aliases(utterance)
+        return {
+            "input_ids": ids[:, 0],
+            "attention_mask": np.ones(len(ids), np.int32),
+            "feature_ids": np.concatenate(features, 1),
+            "span_ends": span_ends,
+            "aliases": np.array(aliases or [(PAD, PAD)], np.int32),
+        }
 
     def encode_sketch(self, sketch: str) -> list[int]:
         """The ids of a sketch such as `"return NAME ( )"`, for `generate(sketch_ids=...)`."""
@@ -147,55 +161,37 @@ class C2FTokenizer(PreTrainedTokenizer):
         labels = [sketch.ids.get(token, UNKNOWN) for token in parts.sketch] + [END]
         holes = language.sketch_holes(parts.sketch)
         for kind, value, labelled in zip(holes, parts.values, known, strict=True):
-            span = find_span(utterance, value, language.kinds[kind])
+            span = find_span(utterance, value, language.kinds[kind]) if self._copying else None
             route = values.ids.get(value, UNKNOWN) if span is None else len(values) + span
             labels += [len(sketch) + route] * labelled
         return labels
 
     def _aliases(self, utterance: Utterance) -> list[tuple[int, int]]:
-        values = self.vocabularies.values
+        ids, first_span = self.vocabularies.values.ids, len(self.vocabularies.values)
         aliases = []
-        for text, spans in spans_by_text(utterance, self._begins_value).items():
-            first, *others = (len(values) + span for span in spans)
-            others += [values.ids[text]] if text in values.ids else []
-            aliases += [(other, first) for other in others]
+        for text, (first, *others) in spans_by_text(utterance, self._begins_value).items():
+            if others:
+                aliases += [(first_span + other, first_span + first) for other in others]
+            if text in ids:
+                aliases.append((ids[text], first_span + first))
         return aliases
 
     def _begins_value(self, text: str) -> bool:
-        index = bisect_left(self._sorted_values, text)
-        return index < len(self._sorted_values) and self._sorted_values[index].startswith(text)
-
-    def pad(
-        self,
-        encoded_inputs: Sequence[Mapping[str, Any]] | Mapping[str, Any],
-        padding: bool | str = True,
-        return_tensors: str | None = None,
-        **kwargs: Any,
-    ) -> BatchEncoding:
-        """Stack rows, padding every field with zeros to the batch's longest, labels included."""
-        if isinstance(encoded_inputs, Mapping):
-            columns = dict(encoded_inputs)
-        else:
-            names = encoded_inputs[0] if encoded_inputs else self.model_input_names
-            columns = {name: [row[name] for row in encoded_inputs] for name in names}
-        if return_tensors:
-            stacked = {name: _stack(rows) for name, rows in columns.items()}
-            return BatchEncoding(stacked, tensor_type=return_tensors)
-        if padding and padding != "do_not_pad":
-            return BatchEncoding({name: _stack(rows).tolist() for name, rows in columns.items()})
-        return BatchEncoding(
-            {name: [np.asarray(r).tolist() for r in rows] for name, rows in columns.items()}
-        )
+        values = self._sorted_values
+        return text <= values[-1] and values[bisect_left(values, text)].startswith(text)
 
     # Decoding
 
     def decode_parts(self, token_ids: Any, source: str | None = None) -> Split:
         """The sketch and values of one output. Copied values are read from `source`."""
-        _, sketch, values, _ = self.vocabularies
         ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
-        routes = [index - len(sketch) for index in ids if index >= len(sketch)]
-        utterance = self._read(source or "")
-        parts = Split([sketch[index] for index in ids if END < index < len(sketch)], [])
+        return self._decode_parts(ids, self._read(source or ""))
+
+    def _decode_parts(self, ids: Sequence[int], utterance: Utterance) -> Split:
+        _, sketch, values, _ = self.vocabularies
+        first_value = len(sketch)
+        routes = [index - first_value for index in ids if index >= first_value]
+        parts = Split([sketch[index] for index in ids if END < index < first_value], [])
         for route in routes:
             if route < len(values):
                 parts.values.append(values[route])
@@ -211,61 +207,20 @@ class C2FTokenizer(PreTrainedTokenizer):
     def batch_decode(
         self, sequences: Any, *, source: str | Iterable[str] | None = None, **kwargs: Any
     ) -> list[str]:
-        sources = [None] * len(sequences) if source is None else _listed(source)
+        sources = [None] * len(sequences) if source is None else listed(source)
         if len(sources) != len(sequences):
             raise InputError(f"there are {len(sequences)} outputs but {len(sources)} sources")
         return [self.decode(ids, source=text) for ids, text in zip(sequences, sources, strict=True)]
 
-    # The base class's view: the vocabulary of utterances
-
-    @property
-    def vocab_size(self) -> int:
-        return len(self.vocabularies.words)
-
-    def get_vocab(self) -> dict[str, int]:
-        return {self.vocabularies.words[index]: index for index in range(self.vocab_size)}
-
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self._read(text).words
 
-    def _convert_token_to_id(self, token: str) -> int:
-        return self.vocabularies.words.ids.get(token.casefold(), UNKNOWN)
-
-    def _convert_id_to_token(self, index: int) -> str:
-        return self.vocabularies.words[index]
-
-    def save_vocabulary(
-        self, save_directory: str, filename_prefix: str | None = None
-    ) -> tuple[str]:
+    def _saved(self) -> dict[str, Any]:
         _, sketch, values, word_counts = self.vocabularies
-        path = Path(
-            save_directory, f"{filename_prefix}-{_VOCAB_FILE}" if filename_prefix else _VOCAB_FILE
-        )
         content = {"words": word_counts, "sketch": sketch.entries, "values": values.entries}
-        path.write_text(json.dumps(content) + "\n", "utf-8")
-        return (str(path),)
+        return content | {name: extra.saved() for name, extra in self._extras.items()}
 
 
-def _read_vocabularies(path: str | None, checkpoint: str | None) -> Vocabularies:
-    if path is None:
-        raise InputError(f"{checkpoint or 'the tokenizer'} has no {_VOCAB_FILE}")
-    try:
-        content = json.loads(Path(path).read_text("utf-8"))
-        words, sketch, values = (
-            Vocabulary(content[name]) for name in ("words", "sketch", "values")
-        )
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+def _read_vocabularies(content: Mapping[str, Any]) -> Vocabularies:
+    words, sketch, values = (Vocabulary(content[name]) for name in ("words", "sketch", "values"))
     return Vocabularies(words, sketch, values, content["words"])
-
-
-def _listed(texts: str | Iterable[str]) -> Sequence[Any]:
-    return list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
-
-
-def _stack(rows: Sequence[Any]) -> np.ndarray:
-    inner = np.shape(rows[0])[1:] if len(rows) else ()
-    stacked = np.zeros((len(rows), max(map(len, rows), default=0), *inner), dtype=np.int64)
-    for index, row in enumerate(rows):
-        stacked[index, : len(row)] = row
-    return stacked

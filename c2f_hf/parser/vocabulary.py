@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from .errors import InputError
 from .language import Language
 from .spans import find_span
@@ -32,10 +34,22 @@ class Vocabulary:
             return SPECIAL_TOKENS[index]
         return self.entries[index - len(SPECIAL_TOKENS)]
 
+    def encode_words(self, described: Sequence[Sequence[str]], width: int) -> np.ndarray:
+        """`[words + 1, width]`: the ids of each word and of its features, and then an end mark."""
+        find = self.ids.get
+        flat = [find(entry, PAD) for word in described for entry in word]
+        ids = np.array([*flat, END, *[PAD] * (width - 1)], np.int32).reshape(-1, width)
+        ids[ids[:, 0] == PAD, 0] = UNKNOWN
+        return ids
+
     def grown(self, counts: Counter[str], least: int = 1, most: int | None = None) -> "Vocabulary":
         """A vocabulary with the commonest of `counts` appended; existing ids stay."""
         frequent = sorted((-count, entry) for entry, count in counts.items() if count >= least)
         return Vocabulary([*self.entries, *(entry for _, entry in frequent[:most])])
+
+    def grown_by_words(self, counts: Counter[str], sentences: int) -> "Vocabulary":
+        """In a small corpus even one sighting of a word is worth keeping."""
+        return self.grown(counts, least=1 if sentences < 2_000 else 2, most=_MOST_WORDS)
 
 
 class Vocabularies(NamedTuple):
@@ -69,8 +83,9 @@ class Vocabularies(NamedTuple):
 
         if copy_mode == "oov":  # common values are generated, and only the rest copied
             values.update({value: count for value, count in copied.items() if count > 2})
-        # In a small corpus even one sighting of a word is worth keeping.
-        known = self.words.grown(words, least=1 if len(pairs) < 2_000 else 2, most=_MOST_WORDS)
+        elif copy_mode == "none":
+            values.update(copied)
+        known = self.words.grown_by_words(words, len(pairs))
         defaults = Counter(kind.default for kind in language.kinds.values())
         return Vocabularies(
             known,

@@ -30,7 +30,10 @@ _QUOTED = regex.compile(
     regex.V1 | regex.DOTALL,
 )
 
+_TOUCHES = (("00", "01"), ("10", "11"))  # whether no space comes before a word, and after it
+
 NUM_FEATURES = 5
+AFFIXES = slice(1, 4)  # the features that give away a word's spelling
 
 
 class Utterance:
@@ -52,7 +55,8 @@ class Utterance:
         for start, end in self.quotations:
             inside = text[start:end]
             edges |= {(start, end - len(inside.lstrip())), (start + len(inside.rstrip()), end)}
-        bounds = sorted(bounds + [(start, end) for start, end in edges if start < end])
+        bounds += [(start, end) for start, end in edges if start < end]
+        bounds.sort()
         check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
 
         self.starts = [start for start, _ in bounds]
@@ -83,28 +87,27 @@ class Utterance:
         counts, seen = Counter(self.words), set()
         rows = []
         for word, start, end, place in zip(self.words, self.starts, self.ends, places, strict=True):
-            touches = f"{start in self.word_ending:d}{end in self.word_starting:d}"
             repeat = "once" if counts[word] == 1 else "again" if word in seen else "first"
             seen.add(word)
-            rows.append((*_spelling_features(word), f"place {place} {touches} {repeat}"))
+            touches = _TOUCHES[start in self.word_ending][end in self.word_starting]
+            rows.append((*spelling_features(word), f"place {place} {touches} {repeat}"))
         return rows
 
 
 @lru_cache(maxsize=1 << 14)
-def _spelling_features(word: str) -> tuple[str, ...]:
+def spelling_features(word: str) -> tuple[str, ...]:
+    """The folded word, its shape and three affixes."""
     folded = unicodedata.normalize("NFC", word).casefold().strip() or " "
-    classes = "".join(
-        "A"
-        if c.isupper()
-        else "a"
-        if c.isalpha()
-        else "0"
-        if c.isdigit()
-        else c
-        if c == "_"
-        else "."
-        for c in word
-    )
-    shape = regex.sub(r"(.)\1+", r"\1\1", classes)[:6]
+    shape = regex.sub(r"(.)\1+", r"\1\1", "".join(map(_character_class, word)))[:6]
     affixes = (f"head {folded[:3]}", f"stem {folded[:5]}", f"tail {folded[-3:]}")
     return (folded, f"shape {shape}", *(affixes if len(folded) > 2 else ("", "", "")))
+
+
+def _character_class(character: str) -> str:
+    if character.isupper():
+        return "A"
+    if character.isalpha():
+        return "a"
+    if character.isdigit():
+        return "0"
+    return "_" if character == "_" else "."

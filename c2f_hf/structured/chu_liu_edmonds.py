@@ -45,10 +45,10 @@ def _decode(
         node, depth = outermost[start], 0
         while state[node] == _NEW:
             state[node], path[depth], depth = _ON_PATH, node, depth + 1
-            choice, value = uint64(0), -np.inf
+            choice, value = np.int64(0), -np.inf
             for other in range(uint64(1), positions):
                 if arcs[uint64(node), other] > value:
-                    choice, value = other, arcs[uint64(node), other]
+                    choice, value = np.int64(other), arcs[uint64(node), other]
             head[node], best[node] = choice, value
             if choice == 0:
                 roots += 1

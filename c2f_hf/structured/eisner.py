@@ -32,7 +32,7 @@ def _rule(chart: int, width: int, k: int) -> tuple[int, int, int, int, int]:
 @njit(cache=True, nogil=True)
 def decode(scores: np.ndarray, counts: np.ndarray, z: np.ndarray) -> int:
     """Mark each row's best tree in `z`. Returns a row that has no tree, or −1."""
-    charts = np.empty((5, scores.shape[1], scores.shape[1] * _LANES))
+    charts = np.empty((5, scores.shape[1], scores.shape[1] * min(_LANES, len(counts))))
     order = np.argsort(counts)
     for first in range(0, len(order), _LANES):
         rows = order[first : first + _LANES]

@@ -37,7 +37,7 @@ class _InsideOutside(torch.autograd.Function):
         return totals.log().to(scores), chances
 
     @staticmethod
-    def backward(ctx: Any, of_totals: Tensor | None, of_chances: Tensor | None) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, of_totals: Tensor | None, of_chances: Tensor | None) -> Any:
         from .eisner import marginals
 
         (chances,) = ctx.saved_tensors

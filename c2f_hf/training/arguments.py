@@ -6,6 +6,12 @@ Only the standard library is imported here, so that `c2f --help` is quick.
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+_FOR_PARSING = """database language from_pretrained rehearsal word_vectors encoder copy_mode
+    track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
+    recombination""".split()
+_FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
+_FOR_TREES = ["tree_parser", "tree_loss", "projective"]
+
 
 def _setting(help: str, default: Any = None, **metadata: Any) -> Any:
     """A setting that shapes the weights: a resumed run must repeat it."""
@@ -28,6 +34,10 @@ class TrainingArguments(ReadingArguments):
     """A setting left at None comes from the corpus's recipe, or else follows the data."""
 
     output_dir: str = _option("the folder for the checkpoint and its card", required=True)
+    task: str | None = _setting(
+        "what to train: a semantic parser by default, or for .conllu a dependency parser",
+        choices=("parsing", "classification", "dependencies"),
+    )
     corpus: str | None = _option("a named corpus, such as example or django")
     train_file: str | None = _option("pairs in CSV, TSV, JSON, JSON Lines, xlsx or Parquet")
     dataset_name: str | None = _option("a dataset on the Hub")
@@ -48,22 +58,46 @@ class TrainingArguments(ReadingArguments):
     word_vectors: str | None = _setting(
         "a GloVe-format file to start embeddings from", is_path=True
     )
+    encoder: str | None = _setting(
+        "a pretrained BERT-like model, on the Hub or in a folder, to read utterances", is_path=True
+    )
+    encoder_learning_rate: float | None = _setting("its peak learning rate", range=(0, 1))
     embedding_size: int | None = _setting("width of the embeddings", range=(1, 4096))
     hidden_size: int | None = _setting("width of the LSTM states", range=(2, 4096))
-    copy_mode: str | None = _setting("copy any value, or only unknown ones", choices=("any", "oov"))
+    copy_mode: str | None = _setting(
+        "copy any value, only unknown ones, or none", choices=("any", "oov", "none")
+    )
+    track_attention: bool | None = _setting("let the sketch decoder remember what it has read")
     attend_to_sketch: bool | None = _setting("let the fill decoder attend to the sketch too")
+    read_whole_sketch: bool | None = _setting("encode the sketch; without, only its left context")
+    one_stage: bool | None = _setting("decode without a sketch, as a baseline")
     dropout: float | None = _setting("dropout rate", range=(0, 0.95))
     word_dropout: float | None = _setting("how readily rare words are hidden", range=(0, 1e3))
+    name_dropout: float | None = _setting("the chance of hiding a copied word", range=(0, 1))
     label_smoothing: float | None = _setting("smoothing of the sketch loss", range=(0, 0.95))
 
     recombination: float | None = _setting(
         "recombined pairs in an epoch for each real one", range=(0, 10)
     )
 
+    syntax: str | None = _setting(
+        "feed the model a dependency tree, and train through it with this estimator",
+        choices=("spigot", "straight-through", "attention", "pipeline"),
+    )
+    treebank: str | None = _setting("a CoNLL-U file, or ewt, to supervise the tree", is_path=True)
+    tree_parser: str | None = _setting("a checkpoint whose tree parser to start from", is_path=True)
+    tree_features: str | None = _setting("how the tree is read", choices=("head", "graph"))
+    tree_loss: str | None = _setting("the treebank's loss", choices=("likelihood", "hinge"))
+    projective: bool | None = _setting("allow no crossing arcs")
+    spigot_step_size: float | None = _setting("SPIGOT's step size", range=(1e-9, 1e9))
+
     seed: int = _setting("the seed of all randomness", 0, range=(0, 2**32 - 1))
     num_train_epochs: int | None = _setting("passes over the data", range=(1, 10**6))
+    optim: str | None = _setting(
+        "muon learns more from a large corpus, in slower steps", choices=("adamw", "muon")
+    )
     learning_rate: float | None = _setting("the peak learning rate", range=(1e-12, 1e30))
-    weight_decay: float | None = _setting("AdamW's weight decay", range=(0, 10))
+    weight_decay: float | None = _setting("decoupled weight decay", range=(0, 10))
     per_device_train_batch_size: int | None = _setting("rows in one forward pass", range=(1, 10**6))
     gradient_accumulation_steps: int = _setting("forward passes in one update", 1, range=(1, 10**6))
     early_stopping_patience: int | None = _setting(
@@ -101,6 +135,28 @@ class TrainingArguments(ReadingArguments):
                     return f"{flag} must be between {low:g} and {high:g}, not {value}"
             if value not in spec.metadata.get("choices", [value]):
                 return f"{flag} must be one of {', '.join(spec.metadata['choices'])}, not {value!r}"
+        return None
+
+    def conflict(self) -> str | None:
+        """The first setting that is given where it would do nothing, if any is."""
+        is_downstream = self.task != "dependencies"
+        rules = [
+            (_FOR_PARSING, self.task != "parsing", f"is not for --task {self.task}"),
+            (_FOR_DOWNSTREAM, not is_downstream, "is not for --task dependencies"),
+            (_FOR_TREES + _FOR_DOWNSTREAM, is_downstream and not self.syntax, "needs --syntax"),
+            (["spigot_step_size"], self.syntax != "spigot", "needs --syntax spigot"),
+            (
+                ["encoder_learning_rate"],
+                not (self.encoder or self.from_pretrained),
+                "needs --encoder",
+            ),
+            (["encoder"], self.syntax, "can't be combined with --syntax"),
+            (["encoder", "syntax"], self.from_pretrained, "can't be added to --from-pretrained"),
+        ]
+        for names, applies, complaint in rules:
+            for name in names:
+                if applies and getattr(self, name) is not None:
+                    return f"{flag_name(name)} {complaint}"
         return None
 
 

@@ -59,19 +59,26 @@ def fitted_to(
     parts = processes * args.gradient_accumulation_steps
     # Rows seen grow with the square root of the corpus: 41 epochs at 600 pairs, 3 at 200,000.
     epochs = min(100, max(3, math.ceil(1_000 / math.sqrt(pairs))))
-    settings = {
-        "embedding_size": 128,
-        "hidden_size": size.hidden_size,
-        "dropout": size.dropout,
-        "word_dropout": size.word_dropout,
-        "recombination": size.recombination,
+    settings: dict[str, Any] = {
         "num_train_epochs": epochs,
+        "optim": "adamw",
         "learning_rate": size.learning_rate,
         "weight_decay": 0.05,
         "per_device_train_batch_size": math.ceil(size.batch_size / parts),
         "early_stopping_patience": 5 if validation_pairs >= RELIABLE_VALIDATION else 0,
         "save_dtype": "float32",
     }
+    if args.task == "parsing":
+        settings |= {
+            "embedding_size": 128,
+            "hidden_size": size.hidden_size,
+            "dropout": size.dropout,
+            "word_dropout": size.word_dropout,
+            "track_attention": True,
+            "recombination": size.recombination,
+        }
+    if args.encoder:
+        settings["encoder_learning_rate"] = 1e-4
     if args.from_pretrained:  # the less the weights move, the less they forget
         settings |= {
             "num_train_epochs": math.ceil(epochs / 2),

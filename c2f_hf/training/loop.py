@@ -1,14 +1,13 @@
-"""The training loop: AdamW, a running average of the weights, and the best average kept."""
+"""The training loop: an optimizer, a running average of the weights, and the best average kept."""
 
 import copy
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +17,13 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from ..parser.errors import InputError
+from ..structured import SPIGOT, StructuredArgmax
 from .defaults import RELIABLE_VALIDATION
+from .muon import AdamWithMuon, is_hidden_matrix
 from .output import OutputFolder, SavedState
 from .processes import deferred_signals, on_main
+from .task import Task
+from .trees import Joint
 
 logger = logging.getLogger(__name__)
 
@@ -31,26 +34,13 @@ _NEW_ROW_PACE = 10  # untrained rows of a trained model learn this much faster t
 _EVALUATIONS = 15  # in a run, roughly
 
 
-class Task(Protocol):
-    """What the loop trains. Rows are known to it only by their indices."""
-
-    model: Any  # returns an output whose `loss` is a mean over rows
-    metric: str
-    validation_size: int
-    prefers_earlier: bool  # of weights that score alike, whether to keep the less trained
-    new_rows: Mapping[str, int]  # for a parameter that has grown, where its untrained rows start
-
-    def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]: ...
-    def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]: ...
-    def count_correct(self, model: Any, rows: Sequence[int]) -> int: ...
-    def save(self, model: Any, folder: Path) -> None: ...
-
-
 @dataclass(frozen=True)
 class Schedule:
     seed: int
     num_train_epochs: int
+    optim: str
     learning_rate: float
+    encoder_learning_rate: float | None
     weight_decay: float
     per_device_train_batch_size: int
     gradient_accumulation_steps: int
@@ -85,26 +75,42 @@ class Loop:
     def __init__(
         self, task: Task, schedule: Schedule, accelerator: Accelerator, output: OutputFolder
     ) -> None:
-        self.task, self.schedule, self.accelerator, self.output = (
-            task,
-            schedule,
-            accelerator,
-            output,
-        )
+        self.task, self.schedule = task, schedule
+        self.accelerator, self.output = accelerator, output
         self.progress = Progress()
         self.model = task.model.to(accelerator.device).train()
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average).cpu()
-        optimizer = torch.optim.AdamW(
-            self.model.parameters(),
-            betas=(0.9, 0.98),
-            weight_decay=schedule.weight_decay,
-            fused=True,
-        )
-        self.wrapped, self.optimizer = accelerator.prepare(self.model, optimizer)
+        optimizer = AdamWithMuon(self._parameter_groups(), schedule.weight_decay)
+        joint = Joint(task, task.splits.treebank) if task.splits.treebank else None
+        self.feed: Any = joint or task
+        self.wrapped, self.optimizer = accelerator.prepare(joint or self.model, optimizer)
         self.parts = accelerator.num_processes * schedule.gradient_accumulation_steps
         self.batch_size = schedule.per_device_train_batch_size * self.parts
+        for module in self.model.modules():
+            if isinstance(module, StructuredArgmax) and isinstance(module.estimator, SPIGOT):
+                module.estimator.loss_scale = self._row_weight
         self._clock = time.monotonic()
+
+    def _parameter_groups(self) -> list[dict[str, Any]]:
+        """Parameters by their peak learning rate and by whether Muon updates them."""
+        schedule = self.schedule
+        groups: dict[tuple[float | None, bool], list[nn.Parameter]] = {}
+        for name, parameter in self.model.named_parameters():
+            if ".transformer." in name:  # a pretrained encoder
+                key = schedule.encoder_learning_rate, False
+            else:
+                is_muon = schedule.optim == "muon" and is_hidden_matrix(name, parameter)
+                key = schedule.learning_rate, is_muon
+            groups.setdefault(key, []).append(parameter)
+        return [{"params": own, "peak": peak, "muon": muon} for (peak, muon), own in groups.items()]
+
+    def _row_weight(self) -> float:
+        """The factor on a row's loss, which SPIGOT undoes so that the batch's size can't matter."""
+        scaler = self.accelerator.scaler
+        return (
+            (scaler.get_scale() if scaler else 1) * self.accelerator.num_processes / self.batch_size
+        )
 
     def run(self, saved: SavedState | None) -> Progress:
         """Train to the end, leaving the best weights in the output folder."""
@@ -120,7 +126,7 @@ class Loop:
         )
         with bar, deferred_signals() as signals:
             while progress.epoch < schedule.num_train_epochs and not self._out_of_patience():
-                batches = self.task.plan_epoch(self.batch_size, schedule.seed, progress.epoch)
+                batches = self.feed.plan_epoch(self.batch_size, schedule.seed, progress.epoch)
                 for rows in batches[progress.batch :]:
                     epochs_done = progress.epoch + (progress.batch + 0.5) / len(batches)
                     signal_number = self._step(
@@ -159,9 +165,8 @@ class Loop:
                 f"saved in {self.output.path} is from before that. Try a lower --learning-rate"
             )
 
-        rate = self.schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         for group in self.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = group["peak"] * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         new = [
             self.model.get_parameter(name).data[row:] for name, row in self.task.new_rows.items()
         ]
@@ -173,11 +178,9 @@ class Loop:
         progress.step += 1
         progress.batch += 1
         progress.loss_sum += losses.sum().item()
-        with torch.no_grad():
-            for average, weight in zip(
-                self.average.parameters(), self.model.parameters(), strict=True
-            ):
-                average.lerp_(weight, min(1.0, 1 / (_AVERAGED * progress.step)))
+        for average, weight in zip(self.average.parameters(), self.model.parameters(), strict=True):
+            if weight.requires_grad:
+                average.lerp_(weight.detach(), min(1.0, 1 / (_AVERAGED * progress.step)))
         return int(received.max())
 
     def accumulate_gradients(self, rows: list[int]) -> float:
@@ -192,12 +195,12 @@ class Loop:
             torch.manual_seed(int(seed.generate_state(1)[0]))
             own = rows[part :: self.parts]
             # A process with no row still has to take part in the exchange of gradients.
-            batch = self.task.collate(own or rows[:1])
+            batch = self.feed.collate(own or rows[:1])
             with nullcontext() if part == parts[-1] else accelerator.no_sync(self.wrapped):
                 output = self.wrapped(
                     **{name: value.to(accelerator.device) for name, value in batch.items()}
                 )
-                loss = output.loss * len(own)
+                loss = output["loss"] * len(own)
                 accelerator.backward(loss * accelerator.num_processes / self.batch_size)
             total += loss.item()
         return total
@@ -234,13 +237,13 @@ class Loop:
         self.accelerator.log(entry, step=progress.step)
 
     def _evaluate(self) -> tuple[float, int]:
-        """The average's validation score and the rows counted. Each process decodes its share."""
+        """The average's validation score, and what it is out of. Each process decodes its share."""
         rows = range(
             self.accelerator.process_index,
-            self.task.validation_size,
+            len(self.task.splits.validation),
             self.accelerator.num_processes,
         )
-        counts = gather_object([(self.task.count_correct(self.average, rows), len(rows))])
+        counts = gather_object([self.task.count_correct(self.average, rows)])
         correct, examples = map(sum, zip(*counts, strict=True))
         return 100 * correct / max(examples, 1), examples
 
@@ -277,10 +280,9 @@ class Loop:
     def _restore(self, saved: SavedState) -> None:
         moments: dict[int, dict[str, Tensor]] = {}
         weights = {}
-        indices = {
-            f"optimizer.{name}": index
-            for index, (name, _) in enumerate(self.model.named_parameters())
-        }
+        names = {parameter: name for name, parameter in self.model.named_parameters()}
+        ordered = (p for group in self.optimizer.param_groups for p in group["params"])
+        indices = {f"optimizer.{names[p]}": index for index, p in enumerate(ordered)}
         for name, tensor in saved.tensors.items():
             owner, _, key = name.rpartition(".")
             if owner in indices:

@@ -1,83 +1,90 @@
 """Semantic parsing as a task for the loop."""
 
-import copy
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
 from ..data.punctuation import vary_endings
 from ..data.recombination import recombine
-from ..evaluation.execution import open_database
+from ..evaluation.scoring import score_parser
 from ..hub.loading import load_parser
+from ..parser.configuration_c2f import C2FConfig
+from ..parser.database import open_database
 from ..parser.errors import InputError
 from ..parser.language import Language
 from ..parser.languages import choose_language
 from ..parser.modeling_c2f import C2FForSemanticParsing
 from ..parser.pipeline_c2f import SemanticParsingPipeline
 from ..parser.tokenization_c2f import C2FTokenizer
+from ..parser.words import Utterance
+from ..syntax import C2FSyntaxTokenizer, C2FWithSyntax
 from .arguments import TrainingArguments, flag_name
-from .batches import plan_epoch
+from .calibration import fit_calibration
 from .defaults import fill_in, fitted_to
+from .output import OutputFolder
+from .pretrained import Pretrained, load_encoder
 from .splits import Splits
-from .warm_start import grow_model, read_word_vectors, rehearsal_pairs, set_word_vectors
+from .task import Results, Task
+from .trees import Syntax, choose_syntax
+from .warm_start import (
+    ARCHITECTURE,
+    grow_model,
+    read_word_vectors,
+    rehearsal_pairs,
+    set_word_vectors,
+)
 
 logger = logging.getLogger(__name__)
 
-_ARCHITECTURE = ("language", "embedding_size", "hidden_size", "copy_mode", "attend_to_sketch")
-_MODEL_SETTINGS = (*_ARCHITECTURE, "dropout", "word_dropout", "label_smoothing")
+_MODEL_SETTINGS = (*ARCHITECTURE, "dropout", "word_dropout", "name_dropout", "label_smoothing")
 _CASES_SHOWN = 5
 _ENOUGH_TO_TELL = 20  # validation rows, to see that the new pairs are learned
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
 _SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
 
 
-class ParsingTask:
-    """Checks the pairs and builds the tokenizer and model. `args` holds the completed settings."""
+class ParsingTask(Task):
+    """Checks the pairs, and builds the tokenizer and the model."""
 
     metric = "exact_match"
 
     def __init__(self, args: TrainingArguments, splits: Splits, processes: int) -> None:
         start = load_parser(args.from_pretrained) if args.from_pretrained else None
-        tokenizer = start.tokenizer if start else _blank_tokenizer(splits)
         if start:
             args = _inherit(args, start.model.config)
-        checked = _check_splits(splits, tokenizer.target_language)
+        language = start.tokenizer.target_language if start else _choose_language(splits)
+        checked = _check_splits(splits, language)
         pairs = checked.usable
-        self.validation, self.validation_size = splits.validation, len(splits.validation)
-        self.train_size = len(pairs)
+        self.splits, self.train_size = splits, len(pairs)
         # A checkpoint forgets with every step, so it takes no more than it needs to learn.
-        self.prefers_earlier = bool(start) and self.validation_size >= _ENOUGH_TO_TELL
+        self.prefers_earlier = bool(start) and len(splits.validation) >= _ENOUGH_TO_TELL
 
+        addition = None if start else _addition(args, splits, pairs)
+        tokenizer = start.tokenizer if start else _blank_tokenizer(language, addition)
         self.tokenizer = tokenizer.grown(
             pairs.utterances, pairs.targets, copy_mode=args.copy_mode or "any"
         )
         vectors = {}
         if args.word_vectors:
-            vectors = read_word_vectors(
-                args.word_vectors, set(self.tokenizer.vocabularies.words.entries)
-            )
+            words = set(self.tokenizer.vocabularies.words.entries)
+            vectors = read_word_vectors(args.word_vectors, words)
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        args = fill_in(args, fitted_to(args, len(pairs), self.validation_size, processes))
+        args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
 
-        self.model = _new_model(args, self.tokenizer, start, max(checked.sketch_lengths))
-        learned = start.model.named_parameters() if start else ()
-        self.new_rows: Mapping[str, int] = {
+        self.model = _new_model(args, self.tokenizer, start, addition, max(checked.sketch_lengths))
+        self.new_rows = {
             name: len(old)
-            for name, old in learned
+            for name, old in (start.model.named_parameters() if start else ())
             if len(old) < len(self.model.get_parameter(name))
         }
         if vectors:
             set_word_vectors(self.model, self.tokenizer, vectors)
-        self.args = fill_in(
-            args, {name: getattr(self.model.config, name) for name in _MODEL_SETTINGS}
-        )
+        config = self.model.config
+        self.args = fill_in(args, {name: getattr(config, name) for name in _MODEL_SETTINGS})
         self._encode_rows(pairs, start)
 
     def _encode_rows(self, pairs: Pairs, start: SemanticParsingPipeline | None) -> None:
@@ -91,7 +98,6 @@ class ParsingTask:
             self._add_pool(recombine(real, language, _POOL_EPOCHS * count, args.seed), count)
         if start and (count := args.rehearsal or 0):
             self._add_pool(rehearsal_pairs(start, _POOL_EPOCHS * count, args.seed), count)
-        self._lengths = np.array([(len(row["input_ids"]), len(row["labels"])) for row in self.rows])
 
     def _add_pool(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
         """Made-up pairs, of which each epoch gets a fresh sample."""
@@ -101,38 +107,46 @@ class ParsingTask:
                 self.rows.append(self.tokenizer.encode_pair(*pair))
         self._pools.append((np.arange(first, len(self.rows)), per_epoch))
 
-    def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
+    def epoch_rows(self, seed: int, epoch: int) -> np.ndarray:
         generator = np.random.default_rng([seed, epoch])
         samples = [generator.permutation(pool)[:count] for pool, count in self._pools]
-        rows = np.concatenate([np.arange(self.train_size), *samples])
-        return [
-            rows[batch].tolist()
-            for batch in plan_epoch(self._lengths[rows], batch_size, seed, epoch)
-        ]
+        return np.concatenate([np.arange(self.train_size), *samples])
 
-    def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
-        return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
-
-    def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> int:
-        pairs = self.validation.select(rows)
+    def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
+        pairs = self.splits.validation.select(rows)
         parser = SemanticParsingPipeline(model=model, tokenizer=self.tokenizer, device=model.device)
-        outputs = [result["output"] for result in parser(pairs.utterances)]
-        return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets))
+        outputs = [result["output"] for result in parser(pairs.utterances, fallback=False)]
+        return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
 
-    def save(self, model: C2FForSemanticParsing, folder: Path) -> None:
-        stored = copy.deepcopy(model)
-        for parameter in stored.parameters():
-            parameter.data = parameter.data.to(getattr(torch, str(self.args.save_dtype)))
-        stored.save_pretrained(folder)
-        stored.config.dtype = torch.float32  # or weights stored in half precision would run in it
-        stored.config.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+    def finish(self, output: OutputFolder) -> Results:
+        parser, splits = load_parser(output.path), self.splits
+        parser.model.config.calibration = fit_calibration(parser, splits.validation)
+        self.model.config.calibration = parser.model.config.calibration  # for the card
+        output.write(parser.model.config.save_pretrained)
+        return {
+            name: score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[0]
+            for name, pairs in splits.evaluated()
+        }
 
 
-def _blank_tokenizer(splits: Splits) -> C2FTokenizer:
+def _choose_language(splits: Splits) -> Language:
     language = choose_language(splits.train.utterances, splits.train.targets, splits.language)
     logger.info("%s", announce(language, detected=splits.language is None))
-    return C2FTokenizer.for_language(language)
+    return language
+
+
+def _addition(args: TrainingArguments, splits: Splits, pairs: Pairs) -> Syntax | Pretrained | None:
+    """What reads an utterance besides the BiLSTM."""
+    if args.syntax:
+        words = [Utterance(text).words for text in pairs.utterances]
+        return choose_syntax(args, splits.treebank_words() + words)
+    return load_encoder(args.encoder) if args.encoder else None
+
+
+def _blank_tokenizer(language: Language, addition: Syntax | Pretrained | None) -> C2FTokenizer:
+    if isinstance(addition, Syntax):
+        return C2FSyntaxTokenizer.for_language(language, tree=addition.lexicon)
+    return C2FTokenizer.for_language(language, **{"pieces": addition.pieces} if addition else {})
 
 
 def _check_splits(splits: Splits, language: Language) -> Checked:
@@ -157,9 +171,9 @@ def _new_model(
     args: TrainingArguments,
     tokenizer: C2FTokenizer,
     start: SemanticParsingPipeline | None,
+    addition: Syntax | Pretrained | None,
     longest_sketch: int,
 ) -> C2FForSemanticParsing:
-    torch.manual_seed(args.seed)
     settings = {
         name: value for name in _MODEL_SETTINGS if (value := getattr(args, name)) is not None
     }
@@ -167,16 +181,22 @@ def _new_model(
     if start:
         model = grow_model(start.model, tokenizer, **settings)
         max_length = max(max_length, start.model.generation_config.max_length)
+    elif isinstance(addition, Syntax):
+        model = C2FWithSyntax.from_tokenizer(tokenizer, **settings, tree=addition.settings)
     else:
-        model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings)
+        encoder = addition and addition.settings
+        model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings, encoder=encoder)
+    if addition:
+        addition.initialize(model)
     model.generation_config.max_length = max_length
     return model
 
 
-def _inherit(args: TrainingArguments, config: object) -> TrainingArguments:
-    for name in _ARCHITECTURE:
+def _inherit(args: TrainingArguments, config: C2FConfig) -> TrainingArguments:
+    for name in ARCHITECTURE:
         if getattr(args, name) not in (None, getattr(config, name)):
             raise InputError(
                 f"{flag_name(name)} can't change from the checkpoint's {getattr(config, name)}"
             )
-    return fill_in(args, {name: getattr(config, name) for name in _MODEL_SETTINGS})
+    kept = {name: getattr(config, name) for name in _MODEL_SETTINGS}
+    return fill_in(args, kept | {"encoder_learning_rate": 1e-5 if config.encoder else None})

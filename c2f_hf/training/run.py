@@ -7,7 +7,7 @@ import os
 import platform
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,7 @@ from accelerate import Accelerator
 
 from .. import __version__
 from ..data.pairs import PairSource
-from ..evaluation.scoring import score_parser
 from ..hub.cards import make_card
-from ..hub.loading import load_parser
 from ..hub.publishing import check_access, push
 from ..parser.errors import InputError
 from .arguments import TrainingArguments
@@ -29,11 +27,17 @@ from .loop import Loop, Progress, Schedule
 from .output import OutputFolder
 from .parsing import ParsingTask
 from .processes import on_main, start_accelerator
+from .sentences import ClassificationTask, DependencyTask
 from .splits import Splits, fingerprint, load_splits
+from .task import Results, Task
 
 logger = logging.getLogger(__name__)
 
-Results = dict[str, dict[str, float]]
+_TASKS: dict[str, Callable[..., Task]] = {
+    "parsing": ParsingTask,
+    "classification": ClassificationTask,
+    "dependencies": DependencyTask,
+}
 
 
 def train(
@@ -43,7 +47,7 @@ def train(
     output_dir: str | os.PathLike[str],
     **settings: Any,
 ) -> Results:
-    """Train a parser into `output_dir`, and return its metrics for each evaluated split.
+    """Train a model into `output_dir`, and return its metrics for each evaluated split.
 
     Args:
         train_data, validation_data: Each a `datasets.Dataset` or a file that `load_pairs` reads.
@@ -60,6 +64,13 @@ def train(
         raise InputError(
             "--output-dir must differ from --from-pretrained, which a resumed run reads again"
         )
+    is_treebank = str(args.train_file or train_data).lower().endswith(".conllu")
+    default = recipe(args.corpus).get("task", "dependencies" if is_treebank else "parsing")
+    args = fill_in(args, {"task": default})
+    if args.corpus and args.task != default and "dependencies" in (args.task, default):
+        raise InputError(f"the {args.corpus} corpus is for --task {default}")
+    if conflict := args.conflict():
+        raise InputError(conflict)
     args = fill_in(args, recipe(args.corpus))
 
     accelerator = start_accelerator(args)
@@ -89,7 +100,8 @@ def train(
 def _train(
     args: TrainingArguments, splits: Splits, accelerator: Accelerator, output: OutputFolder
 ) -> Results:
-    task = ParsingTask(args, splits, accelerator.num_processes)
+    torch.manual_seed(args.seed)
+    task = _TASKS[str(args.task)](args, splits, accelerator.num_processes)
     args = dataclasses.replace(task.args, mixed_precision=accelerator.mixed_precision)
     settings = {name: _without_folder(name, value) for name, value in args.settings().items()}
     identity = {
@@ -98,8 +110,10 @@ def _train(
         "the number of processes": accelerator.num_processes,
         **settings,
     }
-    if args.from_pretrained:  # its vocabularies decide those of the run
-        vocabularies = json.dumps([v.entries for v in task.tokenizer.vocabularies[:3]])
+    if splits.treebank:
+        identity["the treebank"] = fingerprint(splits.treebank)
+    if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
+        vocabularies = json.dumps(task.tokenizer._saved())
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:
@@ -118,20 +132,15 @@ def _train(
     progress = Loop(task, schedule, accelerator, output).run(saved)
 
     def finish() -> Results:
-        parser = load_parser(output.path)  # the figures are those of the files as saved
-        results = {
-            name: score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[0]
-            for name, pairs in (("validation", splits.validation), ("test", splits.test))
-            if pairs
-        }
+        results = task.finish(output)
         record = {
             "data": splits.description | {"pairs": f"{task.train_size:,}"},
             "results": results,
             "settings": settings,
-            "parameters": parser.model.num_parameters(),
+            "parameters": task.model.num_parameters(),
             **_circumstances(accelerator, progress),
         }
-        output.finish(record, str(make_card(parser.model.config, record)))
+        output.finish(record, str(make_card(task.model.config, record)))
         logger.info("Saved the weights of epoch %d in %s", progress.best_epoch, output.path)
         return results
 
@@ -144,15 +153,16 @@ def _without_folder(name: str, value: Any) -> Any:
     return Path(value).resolve().name if is_path and value and Path(value).exists() else value
 
 
+def describe_cpu() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
+    threads, name = torch.get_num_threads(), model[1] if model else platform.machine()
+    return f"{threads} thread{'s' * (threads > 1)} of a CPU ({name})"
+
+
 def _circumstances(accelerator: Accelerator, progress: Progress) -> dict[str, Any]:
-    if accelerator.device.type == "cuda":
-        hardware = torch.cuda.get_device_name(accelerator.device)
-    else:
-        info = Path("/proc/cpuinfo")
-        model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
-        threads = torch.get_num_threads()
-        name = model[1] if model else platform.machine()
-        hardware = f"{threads} thread{'s' * (threads > 1)} of a CPU ({name})"
+    on_gpu = accelerator.device.type == "cuda"
+    hardware = torch.cuda.get_device_name(accelerator.device) if on_gpu else describe_cpu()
     if accelerator.num_processes > 1:
         hardware += f" in each of {accelerator.num_processes} processes"
     return {

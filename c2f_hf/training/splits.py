@@ -11,8 +11,9 @@ import datasets
 
 from ..data.checks import hold_out
 from ..data.columns import Wanted
-from ..data.corpora import get_corpus
+from ..data.corpora import get_corpus, load_treebank
 from ..data.pairs import Pairs, PairSource, read_pairs
+from ..data.treebank import read_treebank, trees
 from ..parser.errors import InputError, first_line
 from .arguments import TrainingArguments
 from .defaults import held_out_count
@@ -27,6 +28,14 @@ class Splits:
     language: str | None
     database: str | Path | None
     bleu: bool
+    treebank: Pairs | None  # that trains the model's dependency parser alongside
+
+    def evaluated(self) -> list[tuple[str, Pairs]]:
+        named = {"validation": self.validation, "test": self.test}
+        return [(name, pairs) for name, pairs in named.items() if pairs]
+
+    def treebank_words(self) -> list[list[str]]:
+        return [words for words, _ in trees(self.treebank)] if self.treebank else []
 
 
 def load_splits(
@@ -39,10 +48,15 @@ def load_splits(
         )
 
     def read(source: PairSource) -> Pairs:
+        if args.task == "dependencies":
+            if isinstance(source, datasets.Dataset):
+                raise InputError("a dependency parser trains on CoNLL-U files, not on a dataset")
+            return read_treebank(source, args.encoding)
         return read_pairs(source, Wanted(args.utterance_column, args.target_column), args.encoding)
 
     corpus = get_corpus(args.corpus) if args.corpus is not None else None
     wanted = ("train", "validation", "dev", *["test"] * args.do_predict)
+    description: dict[str, Any]
     if corpus:
         found = {split: corpus.load(split) for split in wanted if split in corpus.splits}
         description = {
@@ -76,6 +90,10 @@ def load_splits(
     test = read(args.test_file) if args.test_file else found.get("test")
     if args.do_predict and test is None:
         raise InputError("--do-predict: the data has no test split, so name one with --test-file")
+    treebank = None
+    if args.treebank:
+        treebank, credit = load_treebank(args.treebank, args.encoding)
+        description["credit"] += credit
     return Splits(
         train,
         validation,
@@ -84,6 +102,7 @@ def load_splits(
         language=args.language or (corpus.language if corpus else None),
         database=args.database or (corpus.database_file() if corpus else None),
         bleu=bool(corpus and corpus.bleu),
+        treebank=treebank,
     )
 
 

@@ -15,6 +15,9 @@ from ..parser.tokenization_c2f import C2FTokenizer
 
 logger = logging.getLogger(__name__)
 
+ARCHITECTURE = """language embedding_size hidden_size copy_mode track_attention attend_to_sketch
+    read_whole_sketch one_stage""".split()
+
 _TRIES_PER_REHEARSAL = 3
 _LONGEST_REHEARSAL = 48  # sketch tokens
 _VECTOR_SCALE = 0.2
@@ -24,11 +27,9 @@ def grow_model(
     old: C2FForSemanticParsing, tokenizer: C2FTokenizer, **settings: Any
 ) -> C2FForSemanticParsing:
     """A model for a grown tokenizer that starts out parsing as `old` does."""
-    kept = {
-        name: getattr(old.config, name)
-        for name in ("embedding_size", "hidden_size", "attend_to_sketch", "copy_mode")
-    }
-    new = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings | kept)
+    names = [name for name in (*ARCHITECTURE, "encoder", "tree") if hasattr(old.config, name)]
+    kept = {name: getattr(old.config, name) for name in names}
+    new = type(old).from_tokenizer(tokenizer, **settings | kept)
     words = new.get_input_embeddings().weight
     with torch.no_grad():
         for name, parameter in new.named_parameters():
@@ -36,6 +37,9 @@ def grow_model(
             parameter[: len(learned)] = learned
             if not name.endswith("embedding.weight"):  # a new output scores the old ones' mean
                 parameter[len(learned) :] = learned.mean(0)
+        for name, counts in old.named_buffers():
+            if "tree_layer" in name:
+                new.get_buffer(name).copy_(counts)
         # A new word starts as the unknown word that it was, and a new feature as absent.
         vocabulary = tokenizer.vocabularies.words
         for index in range(old.config.vocab_size, len(vocabulary)):
@@ -59,7 +63,9 @@ def rehearsal_pairs(old: SemanticParsingPipeline, count: int, seed: int) -> list
         for _ in range(_TRIES_PER_REHEARSAL * count)
     ]
     by_sketch: dict[str, list[tuple[float, str, str]]] = {}
-    for text, result in zip(texts, old(texts, max_length=_LONGEST_REHEARSAL), strict=True):
+    for text, result in zip(
+        texts, old(texts, max_length=_LONGEST_REHEARSAL, fallback=False), strict=True
+    ):
         if result["valid"]:
             by_sketch.setdefault(result["sketch"], []).append(
                 (result["confidence"], text, result["output"])

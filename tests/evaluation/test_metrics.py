@@ -1,12 +1,13 @@
 import json
 import sqlite3
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 from huggingface_hub import ModelCard
 
 from c2f_hf import InputError, ParsingMetric
-from c2f_hf.evaluation import execution
+from c2f_hf.parser import database as execution
 from tests.support import ROOT, run_python, write_pairs
 
 
@@ -96,6 +97,7 @@ def test_every_row_counts_even_if_it_cannot_be_converted(c2f, tmp_path):
         predictions,
     )
     assert json.loads(out) == {
+        "calibration_error": ANY,
         "examples": 4,
         "exact_match": 25,
         "well_formed": 50,
@@ -124,3 +126,14 @@ def test_the_shipped_parser_by_the_independent_scorer(c2f, data_dir, tmp_path):
     card = ModelCard.load(ROOT / "model_cards/django.md")
     published = {(r.dataset_split, r.metric_type): r.metric_value for r in card.data.eval_results}
     assert theirs["accuracy"] == pytest.approx(published["test", "exact_match"], abs=0.15)
+
+
+def test_calibration_error_is_the_weighted_gap_over_ten_bins():
+    scores = ParsingMetric().compute(
+        predictions=["a", "b", "a", "a"],
+        references=["a"] * 4,
+        language="python",
+        confidences=[1.0, 0.9, 0.25, 0.35],
+    )
+    gaps = [2 * abs(0.95 - 0.5), abs(0.25 - 1), abs(0.35 - 1)]
+    assert scores["calibration_error"] == pytest.approx(100 * sum(gaps) / 4)

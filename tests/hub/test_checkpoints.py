@@ -69,9 +69,13 @@ print(parser({TEXTS!r}))"""
 def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
     parser = load_parser(folder)
     for text, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
-        assert parser(text) == expected | {
-            "confidence": pytest.approx(expected["confidence"], rel=1e-3)
-        }
+        output = parser.model.generate(
+            **parser.tokenizer(text, return_tensors="pt"), return_dict_in_generate=True
+        )
+        assert parser.tokenizer.decode(output.sequences[0], source=text) == expected["output"]
+        assert output.sequences_scores.exp().item() == pytest.approx(
+            expected["confidence"], rel=1e-3
+        )
 
 
 def test_saving_works_with_flattened_lstm_weights(tmp_path):

@@ -1,8 +1,14 @@
+import itertools
+
 import pytest
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from c2f_hf import InputError
+from c2f_hf.parser import modeling_c2f
+from c2f_hf.parser.spans import STYLES, pack_span
 from c2f_hf.parser.vocabulary import END
+from c2f_hf.parser.words import Utterance
 from tests.support import PAIRS, tiny
 
 TEXTS = [
@@ -18,36 +24,38 @@ def generate(tokenizer, model, texts, **options):
     return model.generate(**inputs, return_dict_in_generate=True, **options)
 
 
+VARIANTS = [
+    {},
+    {"copy_mode": "oov"},
+    {"copy_mode": "none"},
+    {"track_attention": True},
+    {"attend_to_sketch": True},
+    {"read_whole_sketch": False},
+    {"one_stage": True},
+]
+
+
 @pytest.mark.parametrize("language", PAIRS)
-@pytest.mark.parametrize("copy_mode", ["any", "oov"])
-def test_decoding_scores_equal_teacher_forced_scores(language, copy_mode):
-    tokenizer, model = tiny(language, copy_mode=copy_mode)
-    output = generate(tokenizer, model, TEXTS)
-    for row, text in enumerate(TEXTS):
-        forced = model(
-            **tokenizer([text], return_tensors="pt"), labels=output.sequences[row : row + 1]
-        )
+@pytest.mark.parametrize("settings", VARIANTS, ids=str)
+@torch.no_grad()
+def test_decoding_scores_equal_teacher_forced_scores(language, settings):
+    tokenizer, model = tiny(language, **settings)
+    output = generate(tokenizer, model, TEXTS, num_beams=3, num_return_sequences=2)
+    for row, ids in enumerate(output.sequences):
+        forced = model(**tokenizer([TEXTS[row // 2]], return_tensors="pt"), labels=ids[None])
         assert -forced.sketch_loss.item() == pytest.approx(
             output.sketch_scores[row].item(), abs=1e-4
         )
         assert -forced.fill_loss.item() == pytest.approx(output.fill_scores[row].item(), abs=1e-4)
 
 
-def test_confidence_is_the_teacher_forced_probability_of_the_output_text(django):
-    for text in ["substitute fields for self.fields.", "call the function f with 'a b' and 3"]:
-        result = django(text)
-        inputs = django.tokenizer(text, text_target=result["output"], return_tensors="pt")
-        assert (-django.model(**inputs).loss).exp().item() == pytest.approx(
-            result["confidence"], rel=1e-3
-        )
-
-
 @pytest.mark.parametrize("language", PAIRS)
-def test_same_results_alone_batched_and_reordered(language):
-    tokenizer, model = tiny(language, seed=1)
+@pytest.mark.parametrize("num_beams", [1, 4])
+def test_same_results_alone_batched_and_reordered(language, num_beams):
+    tokenizer, model = tiny(language, seed=1, track_attention=True)
 
     def decode(texts):
-        output = generate(tokenizer, model, texts)
+        output = generate(tokenizer, model, texts, num_beams=num_beams)
         return tokenizer.batch_decode(output.sequences, source=texts), output.sequences_scores
 
     batched, scores = decode(TEXTS)
@@ -55,22 +63,93 @@ def test_same_results_alone_batched_and_reordered(language):
     torch.testing.assert_close(scores, torch.cat([decode([text])[1] for text in TEXTS]))
 
 
-def test_each_sketch_token_is_the_likeliest_that_the_language_allows():
+@pytest.mark.parametrize("language", PAIRS)
+@pytest.mark.parametrize("track_attention", [False, True])
+def test_the_fast_path_equals_the_plain_one_even_after_the_weights_change(
+    language, track_attention, monkeypatch
+):
+    tokenizer, model = tiny(language, track_attention=track_attention)
+    for change in (lambda p: None, lambda p: p.data.mul_(1.5), lambda p: model.double().float()):
+        for parameter in model.parameters():
+            change(parameter)
+        assert modeling_c2f.runs_in_numpy(model)
+        fast = generate(tokenizer, model, TEXTS, num_beams=3, num_return_sequences=3)
+        with monkeypatch.context() as patch:
+            patch.setattr(modeling_c2f, "runs_in_numpy", lambda _: False)
+            plain = generate(tokenizer, model, TEXTS, num_beams=3, num_return_sequences=3)
+        torch.testing.assert_close(dict(fast), dict(plain), atol=1e-4, rtol=1e-4)
+    assert generate(tokenizer, model.bfloat16(), TEXTS).sequences_scores.isfinite().all()
+
+
+def every_output(tokenizer, model, text, longest):
+    """Each balanced sketch with each fill, best first, scored by teacher forcing."""
+    language, (_, sketches, values, _) = tokenizer.target_language, tokenizer.vocabularies
+    inputs, utterance = tokenizer([text], return_tensors="pt"), Utterance(text)
+    spans = [
+        (len(values) + pack_span(i, j, style), utterance.span(i, j))
+        for i, j in itertools.combinations_with_replacement(range(len(utterance)), 2)
+        for style in range(len(STYLES))
+    ]
+    aliases = {other for other, _ in inputs.aliases[0].tolist()}
+    routes = [
+        pair
+        for pair in [*((i, v) for v, i in values.ids.items()), *spans]
+        if pair[0] not in aliases
+    ]
+    rows = []
+    for length in range(1, longest + 1):
+        for sketch in itertools.product(sketches.entries, repeat=length):
+            try:
+                language.check_sketch(sketch)
+            except InputError:
+                continue
+            kinds = [language.kinds[kind] for kind in language.sketch_holes(sketch)]
+            fills = [[len(sketches) + r for r, value in routes if k.fits(value)] for k in kinds]
+            ids = [*map(sketches.ids.get, sketch), END]
+            rows += [torch.tensor([*ids, *fill]) for fill in itertools.product(*fills)]
+    labels = pad_sequence(rows, batch_first=True)
+    forced = model._force(model._read(**inputs).select([0] * len(rows)), labels)
+    scores, order = (forced.sketch_scores + forced.fill_scores).sort(descending=True)
+    return labels[order], scores
+
+
+@pytest.mark.parametrize("one_stage", [False, True])
+@pytest.mark.parametrize("seed", range(2))
+@torch.no_grad()
+def test_a_wide_beam_equals_exhaustive_search(seed, one_stage):
+    pairs = [("call f", "f()"), ("say a b", "print('a b')"), ("nothing", "g")]
+    tokenizer, model = tiny("python", seed, pairs=pairs, one_stage=one_stage)
+    model.generation_config.max_length = 4
+    text = "g Foo g"
+    labels, scores = every_output(tokenizer, model, text, longest=3)
+    wide = generate(tokenizer, model, [text], num_beams=150, num_return_sequences=20)
+    torch.testing.assert_close(wide.sequences_scores, scores[:20])
+    assert torch.equal(wide.sequences, labels[:20, : wide.sequences.size(1)])
+    best = generate(tokenizer, model, [text], num_beams=150)  # which stops as early as it can
+    torch.testing.assert_close(best.sequences_scores, scores[:1])
+
+
+def test_beams_never_lose_to_greedy_and_sometimes_win():
+    gains = []
+    for language in PAIRS:
+        greedy, beams = (generate(*tiny(language), TEXTS, num_beams=k) for k in (1, 5))
+        gains += (beams.sequences_scores - greedy.sequences_scores).tolist()
+    assert min(gains) >= 0 < max(gains)
+
+
+@torch.no_grad()
+def test_one_beam_takes_the_likeliest_token_that_the_language_allows():
     tokenizer, model = tiny("python", seed=2)
     inputs = tokenizer([TEXTS[0]], return_tensors="pt")
-    sketch = model.generate(**inputs, return_dict_in_generate=True).sketches[0].tolist()
-    utterance = model.encode(inputs.input_ids, inputs.attention_mask, inputs.feature_ids)
-    decoder, state = model.sketch_decoder, model.grammar.start
-    log_probs = decoder(torch.tensor([[END, *sketch[:-1]]]), utterance, decoder.bridge(utterance))[
-        0
-    ][0]
+    sketch = generate(tokenizer, model, TEXTS[:1], num_beams=1).sketches[0].tolist()
+    utterance, decoder = model._read(**inputs).encoded, model.sketch_decoder
+    (log_probs,), _, _ = decoder(
+        torch.tensor([[END, *sketch[:-1]]]), utterance, decoder.start(utterance)
+    )
+    state, tokens = model.grammar.start, range(log_probs.size(1))
     for step, token in enumerate(sketch):
-        following = {
-            t: model.grammar.advance(state, t, 15 - step) for t in range(log_probs.size(1))
-        }
-        assert token == max(
-            (t for t in following if following[t] is not None), key=log_probs[step].__getitem__
-        )
+        following = dict(model.grammar.allowed(state, tokens, 16 - step, len(tokens)))
+        assert token == max(following, key=log_probs[step].__getitem__)
         state = following[token]
 
 
@@ -105,6 +184,6 @@ def test_generate_is_deterministic_in_training_mode_and_leaves_the_mode_alone():
 def test_unsupported_options_are_refused_not_ignored():
     tokenizer, model = tiny()
     with pytest.raises(InputError, match="num_beams"):
-        generate(tokenizer, model, TEXTS, num_beams=5)
+        generate(tokenizer, model, TEXTS, num_beams=0)
     with pytest.raises(TypeError, match="do_sample"):
         generate(tokenizer, model, TEXTS, do_sample=True)

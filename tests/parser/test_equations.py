@@ -54,9 +54,13 @@ def worked_losses(tokenizer, model, text, target):
 
     decoder, a = model.sketch_decoder, [sketch_vocabulary.ids[token] for token in sketch] + [END]
     d, c = first_state(decoder.bridge, e)
-    sketch_loss = 0.0
+    u, m, sketch_loss = d[: len(d) // 2], c[: len(c) // 2], 0.0
     for before, token in zip([END, *a], a, strict=False):
-        d, c = lstm_step(decoder.lstm, decoder.embedding.weight[before], d, c)
+        x = decoder.embedding.weight[before]
+        if decoder.tracker:
+            u, m = lstm_step(decoder.tracker.lstm, x, u, m)
+            x = torch.cat([u, context(decoder.tracker.query(u), e)])
+        d, c = lstm_step(decoder.lstm, x, d, c)
         p = decoder.output(decoder.combine(torch.cat([d, context(d, e)])).tanh()).softmax(0)
         sketch_loss -= math.log(p[token])
 
@@ -115,7 +119,9 @@ def worked_losses(tokenizer, model, text, target):
 
 @pytest.mark.parametrize("language", PAIRS)
 @pytest.mark.parametrize(
-    "settings", [{}, {"copy_mode": "oov"}, {"attend_to_sketch": True}], ids=str
+    "settings",
+    [{}, {"copy_mode": "oov"}, {"attend_to_sketch": True, "track_attention": True}],
+    ids=str,
 )
 @torch.no_grad()
 def test_loss_equals_the_equations(language, settings):
@@ -150,7 +156,7 @@ def test_copy_mixture_sums_to_one(language, text):
     ]
     routes = torch.tensor([[*range(UNKNOWN, size), *(size + span for span in spans)]])
     for distribution in seen:
-        values = distribution.source.canonical(routes).unique()
+        values = routes[~torch.isin(routes, distribution.source.aliases[..., 0])]
         total = distribution.log_prob(values.expand(*distribution.gate.shape, -1)).exp().sum(-1)
         torch.testing.assert_close(total, torch.ones_like(total))
 

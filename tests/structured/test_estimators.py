@@ -139,7 +139,7 @@ def test_a_gradient_scaler_is_undone_or_refused():
     told = StructuredArgmax(tree, SPIGOT(loss_scale=scaler.get_scale))
     scaler.scale((told(scores, lengths) * upstream).sum()).backward()
     torch.testing.assert_close(scores.grad / scaler.get_scale(), wanted)
-    with pytest.raises(RuntimeError, match="loss_scale=scaler.get_scale"):
+    with pytest.raises(RuntimeError, match="pass loss_scale="):
         scaler.scale((StructuredArgmax(tree)(scores, lengths) * upstream).sum()).backward()
 
 

@@ -7,9 +7,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from ..parser.errors import InputError
-from ..parser.language import Language
-from ..parser.language_sql import SqlLanguage
+from .errors import InputError
+from .language import Language
+from .language_sql import SqlLanguage
 
 _MOST_SECONDS = 2.0
 _MOST_ROWS = 1_000_000
@@ -50,6 +50,9 @@ class Database:
             except (sqlite3.Error, ValueError):
                 return None
             return Counter(rows) if cursor.description and len(rows) <= _MOST_ROWS else None
+
+    def runs(self, query: str) -> bool:
+        return self.rows(query) is not None
 
     def same_result(self, output: str, target: str) -> bool:
         """A target that doesn't run is compared as text, white space aside."""

@@ -1,0 +1,1 @@
+../../parser/beam_search.py

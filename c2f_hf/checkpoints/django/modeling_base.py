@@ -1,0 +1,1 @@
+../../parser/modeling_base.py

@@ -1,0 +1,1 @@
+../../parser/one_stage.py

@@ -1,0 +1,1 @@
+../../parser/pretrained_encoder.py

@@ -1,0 +1,1 @@
+../../parser/tokenization_base.py

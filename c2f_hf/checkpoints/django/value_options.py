@@ -1,0 +1,1 @@
+../../parser/value_options.py

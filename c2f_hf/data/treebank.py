@@ -1,0 +1,86 @@
+"""Reading dependency trees from a CoNLL-U file."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import conllu
+from conllu.exceptions import ParseException
+
+from ..parser.errors import MAX_WORDS, InputError, check_limit, first_line
+from .encodings import decode
+from .pairs import Pairs
+
+logger = logging.getLogger(__name__)
+
+_COLUMNS = 10
+
+
+def read_treebank(path: str | os.PathLike[str], encoding: str | None = None) -> Pairs:
+    """Each sentence as a pair, at the number of its first line. `trees` takes the pairs apart."""
+    pairs = Pairs(os.fspath(path), [], [], [])
+    try:
+        content = Path(path).expanduser().read_bytes()
+        text = decode(content, encoding, lambda note: logger.warning("%s: %s", path, note))
+        for number, lines in _sentences(text):
+            try:
+                words, heads = _read_tree(lines)
+            except (InputError, ParseException) as error:
+                raise InputError(f"the sentence at line {number}: {first_line(error)}") from None
+            pairs.rows.append(number)
+            pairs.utterances.append("\t".join(words))  # a word may hold a space, but not a tab
+            pairs.targets.append(" ".join(map(str, heads)))
+        if not pairs:
+            raise InputError("has no sentences")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    return pairs
+
+
+def trees(treebank: Pairs) -> list[tuple[list[str], list[int]]]:
+    """Each sentence's words and their heads."""
+    return [
+        (words.split("\t"), [int(head) for head in heads.split()])
+        for words, heads in zip(treebank.utterances, treebank.targets, strict=True)
+    ]
+
+
+def _sentences(text: str) -> Iterator[tuple[int, list[str]]]:
+    first = 0
+    lines: list[str] = []
+    for number, line in enumerate([*map(str.strip, text.split("\n")), ""], 1):
+        if line and not line.startswith("#"):
+            first = first if lines else number
+            lines.append(line)
+            if line.count("\t") != _COLUMNS - 1:
+                raise InputError(f"line {number} is not {_COLUMNS} columns of CoNLL-U, with tabs")
+        elif lines and not line:
+            yield first, lines
+            lines = []
+
+
+def _read_tree(lines: list[str]) -> tuple[list[str], list[int]]:
+    # The library would cut a word at two spaces, so it gets only the columns that it must read.
+    rows = [line.split("\t") for line in lines]
+    numbers = "\n".join(f"{row[0]}\t{row[6] or '_'}" for row in rows)
+    (tokens,) = conllu.parse(numbers, fields=["id", "head"])
+    # Multiword tokens (1-2) and empty nodes (1.1) are not nodes of the tree; their words are.
+    nodes = [(t, row[1]) for t, row in zip(tokens, rows, strict=True) if isinstance(t["id"], int)]
+    check_limit(len(nodes), MAX_WORDS, "it", "words")
+    if [token["id"] for token, _ in nodes] != list(range(1, len(nodes) + 1)):
+        raise InputError("its words are not numbered 1, 2, 3, …")
+    heads = [token["head"] for token, _ in nodes]
+    for word, head in enumerate(heads, 1):
+        if head not in range(len(heads) + 1):
+            raise InputError(f"word {word} has no head within the sentence")
+    if heads.count(0) != 1:
+        raise InputError(f"it has {heads.count(0)} roots, not one")
+    ancestors = [0, *heads]
+    for _ in range(len(heads).bit_length()):
+        ancestors = [ancestors[ancestor] for ancestor in ancestors]
+    if any(ancestors):
+        raise InputError("its heads form a cycle")
+    return [form for _, form in nodes], heads

@@ -1,0 +1,59 @@
+"""Settings of the models that have a dependency parser. Each keeps `TreeSettings` as `tree`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..parser.configuration_c2f import BaseConfig, C2FConfig
+
+
+@dataclass
+class TreeSettings:
+    """
+    Args:
+        vocab_size, embedding_size, hidden_size, dropout, word_dropout: Of the parser's encoder.
+        projective: Whether arcs may not cross.
+        loss: What a treebank trains the parser with: "likelihood" or "hinge".
+        estimator: How the downstream loss reaches the parser: "spigot", "straight-through",
+            "attention" or "pipeline".
+        step_size, max_norm: Of SPIGOT.
+        features: What a word learns from the tree: its "head", or by a "graph" convolution its
+            dependents as well.
+    """
+
+    vocab_size: int = 3
+    embedding_size: int = 128
+    hidden_size: int = 256
+    dropout: float = 0.2
+    word_dropout: float = 1.0
+    projective: bool = False
+    loss: str = "likelihood"
+    estimator: str = "spigot"
+    step_size: float = 1.0
+    max_norm: float | None = 1.0
+    features: str = "head"
+
+
+class DependencyParserConfig(BaseConfig):
+    model_type = "c2f-dependency-parser"
+
+    tree: dict[str, Any] | None = None
+
+
+class TreeClassifierConfig(BaseConfig):
+    """The sizes are those of the classifier's own encoder. With no `tree` it uses no syntax."""
+
+    model_type = "c2f-tree-classifier"
+
+    tree: dict[str, Any] | None = None
+    vocab_size: int = 3
+    embedding_size: int = 128
+    hidden_size: int = 128
+    dropout: float = 0.3
+    word_dropout: float = 1.0
+
+
+class C2FSyntaxConfig(C2FConfig):
+    model_type = "c2f-syntax"
+    _auto_class = None
+
+    tree: dict[str, Any] | None = None

@@ -1,0 +1,100 @@
+"""The dependency parser on its own, and the two models that it feeds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import ModelOutput
+
+from ..parser.errors import InputError
+from ..parser.modeling_base import BaseModel
+from ..parser.modeling_c2f import C2FForSemanticParsing
+from .configuration_syntax import (
+    C2FSyntaxConfig,
+    DependencyParserConfig,
+    TreeClassifierConfig,
+    TreeSettings,
+)
+from .tree_layer import TreeAwareEncoder, TreeLayer
+
+
+class _HasTrees:
+    def heads(self, feature_ids: Tensor, **inputs: Any) -> list[list[int]]:
+        """For each row of the tokenizer's output, each word's head: from 1, or 0 for the root."""
+        return tree_layer_of(self).heads(feature_ids)
+
+
+def tree_layer_of(model: Any) -> TreeLayer:
+    for module in model.modules():
+        if isinstance(module, TreeLayer):
+            return module
+    raise InputError("this model has no dependency parser")
+
+
+@dataclass
+class DependencyParserOutput(ModelOutput):
+    loss: Tensor | None = None  # summed over a sentence's words, averaged over the batch
+    scores: Tensor | None = None  # [batch, dependent, head], when there are no labels
+
+
+class DependencyParser(BaseModel, _HasTrees):
+    """Gives each word its head. Arcs are unlabelled."""
+
+    config_class = DependencyParserConfig
+
+    def __init__(self, config: DependencyParserConfig) -> None:
+        super().__init__(config)
+        self.tree_layer = TreeLayer(TreeSettings(**config.tree or {}))
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        feature_ids: Tensor,
+        labels: Tensor | None = None,
+    ) -> DependencyParserOutput:
+        """`labels[batch, words]` are heads as `heads` returns them, padded."""
+        if labels is None:
+            return DependencyParserOutput(scores=self.tree_layer.score(feature_ids)[0])
+        return DependencyParserOutput(loss=self.tree_layer.loss(feature_ids, labels).mean())
+
+
+class TreeClassifier(BaseModel, _HasTrees):
+    """Classifies a sentence from its words and their tree."""
+
+    config_class = TreeClassifierConfig
+
+    def __init__(self, config: TreeClassifierConfig) -> None:
+        super().__init__(config)
+        self.encoder = TreeAwareEncoder(
+            config, TreeSettings(**config.tree) if config.tree else None
+        )
+        self.dropout = nn.Dropout(config.dropout)
+        self.output = nn.Linear(config.hidden_size, config.num_labels)
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        feature_ids: Tensor,
+        labels: Tensor | None = None,
+    ) -> SequenceClassifierOutput:
+        sentence = self.encoder(input_ids, feature_ids, attention_mask.bool()).summary()
+        logits = self.output(self.dropout(sentence)).float()
+        loss = None if labels is None else cross_entropy(logits, labels.flatten())
+        return SequenceClassifierOutput(loss=loss, logits=logits)
+
+
+class C2FWithSyntax(C2FForSemanticParsing, _HasTrees):
+    """The Coarse-to-Fine parser, with an utterance encoder that reads a dependency tree."""
+
+    config: C2FSyntaxConfig
+    config_class = C2FSyntaxConfig
+    _auto_class = None
+
+    def _new_encoder(self) -> TreeAwareEncoder:
+        return TreeAwareEncoder(self.config, TreeSettings(**self.config.tree or {}))

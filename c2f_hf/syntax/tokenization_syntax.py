@@ -1,0 +1,120 @@
+"""Tokenizers that also describe each word to a dependency parser, which has its own vocabulary."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import regex
+from transformers import BatchEncoding
+
+from ..parser.errors import MAX_WORDS, check_limit, check_text
+from ..parser.tokenization_base import BaseTokenizer, listed, reading_vocabulary
+from ..parser.tokenization_c2f import C2FTokenizer
+from ..parser.vocabulary import Vocabulary
+from ..parser.words import spelling_features
+
+LEXICON_WIDTH = 5  # ids for each word
+
+# As English treebanks cut words: "can't" is "ca" and "n't".
+_WORD = regex.compile(
+    r"(?i)\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\d+(?:[.,:]\d+)+|\w+|(\S)\1*"
+)
+
+
+class Lexicon:
+    """Words and their spelling features, each with the number of times that it was seen."""
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self.counts, self.vocabulary = dict(counts), Vocabulary(counts)
+
+    @classmethod
+    def from_sentences(cls, sentences: Sequence[Sequence[str]]) -> Self:
+        counts = Counter(
+            entry
+            for words in sentences
+            for word in words
+            for entry in spelling_features(word)
+            if entry
+        )
+        entries = Vocabulary().grown_by_words(counts, len(sentences)).entries
+        return cls({entry: counts[entry] for entry in entries})
+
+    def saved(self) -> dict[str, int]:
+        return self.counts
+
+    def encode(self, words: Sequence[str]) -> np.ndarray:
+        """`[words + 1, LEXICON_WIDTH]`. The end mark stands for the tree's root."""
+        return self.vocabulary.encode_words([*map(spelling_features, words)], LEXICON_WIDTH)
+
+
+def split_words(text: str) -> list[str]:
+    check_text(text, "the sentence")
+    words = [match[0] for match in _WORD.finditer(text)]
+    check_limit(len(words), MAX_WORDS, "the sentence", "words")
+    return words
+
+
+class SentenceTokenizer(BaseTokenizer):
+    """For `DependencyParser` and `TreeClassifier`. The last columns of `feature_ids` are the
+    parser's; `input_ids` and the other columns are the classifier's.
+    """
+
+    model_input_names = ["input_ids", "attention_mask", "feature_ids"]
+
+    def __init__(
+        self,
+        vocab_file: str | None = None,
+        lexicons: tuple[Lexicon, Lexicon] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if lexicons is None:
+            with reading_vocabulary(vocab_file, kwargs.get("name_or_path")) as content:
+                lexicons = Lexicon(content["words"]), Lexicon(content["tree"])
+        self.lexicon, self.tree_lexicon = lexicons
+        super().__init__(self.lexicon.vocabulary, **kwargs)
+
+    def __call__(
+        self,
+        text: Any,
+        *,
+        is_split_into_words: bool = False,
+        padding: bool | str = False,
+        truncation: bool | None = None,
+        return_tensors: str | None = None,
+    ) -> BatchEncoding:
+        given = listed(text)
+        if is_split_into_words:
+            is_single = not given or isinstance(given[0], str)
+            sentences = [given] if is_single else given
+        else:
+            is_single, sentences = isinstance(text, str), [*map(split_words, given)]
+        rows = [self._encode_words(words) for words in sentences]
+        return self._batch(rows, is_single, padding, truncation, return_tensors)
+
+    def _encode_words(self, words: Iterable[str]) -> dict[str, np.ndarray]:
+        words = list(words)
+        check_limit(len(words), MAX_WORDS, "the sentence", "words")
+        ids = self.lexicon.encode(words)
+        return {
+            "input_ids": ids[:, 0],
+            "attention_mask": np.ones(len(ids), np.int32),
+            "feature_ids": np.hstack([ids[:, 1:], self.tree_lexicon.encode(words)]),
+        }
+
+    def tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        return split_words(text)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"words": self.lexicon.saved(), "tree": self.tree_lexicon.saved()}
+
+
+class C2FSyntaxTokenizer(C2FTokenizer):
+    """A `C2FTokenizer` whose `feature_ids` end in the dependency parser's columns."""
+
+    _auto_class = None
+    _extra_classes = {"tree": Lexicon}
+
+    @property
+    def tree_lexicon(self) -> Lexicon:
+        return self._extras["tree"]

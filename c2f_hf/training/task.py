@@ -1,0 +1,57 @@
+"""What the loop trains."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .arguments import TrainingArguments
+from .batches import plan_epoch
+from .output import OutputFolder
+from .splits import Splits
+
+Results = dict[str, dict[str, float]]
+
+
+class Task(ABC):
+    """A model, with its tokenizer and its encoded training rows."""
+
+    metric: str
+    args: TrainingArguments  # the settings, completed
+    splits: Splits
+    model: Any  # returns an output whose `loss` is a mean over rows
+    tokenizer: Any
+    rows: list[dict[str, np.ndarray]]
+    train_size: int  # the real rows, which come before any that are made up
+    prefers_earlier = False  # of weights that score alike, whether to keep the less trained
+    new_rows: Mapping[str, int] = {}  # for a parameter that has grown, where untrained rows start
+
+    @abstractmethod
+    def count_correct(self, model: Any, rows: Sequence[int]) -> tuple[int, int]:
+        """How many answers are right for these validation rows, and out of how many."""
+
+    @abstractmethod
+    def finish(self, output: OutputFolder) -> Results:
+        """Complete the checkpoint, and score it, as saved, on each split that is evaluated."""
+
+    def epoch_rows(self, seed: int, epoch: int) -> np.ndarray:
+        return np.arange(self.train_size)
+
+    def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[int]]:
+        rows = self.epoch_rows(seed, epoch)
+        lengths = [(len(self.rows[k]["input_ids"]), len(self.rows[k]["labels"])) for k in rows]
+        return [rows[at].tolist() for at in plan_epoch(np.array(lengths), batch_size, seed, epoch)]
+
+    def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
+        return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
+
+    def save(self, model: Any, folder: Path) -> None:
+        dtype = getattr(torch, str(self.args.save_dtype))
+        weights = {k: v.to(dtype) for k, v in model.named_parameters()}
+        # The config goes on saying float32, or weights stored in half precision would run in it.
+        model.save_pretrained(folder, state_dict=model.state_dict() | weights)
+        self.tokenizer.save_pretrained(folder)

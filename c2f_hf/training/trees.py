@@ -1,0 +1,99 @@
+"""Giving a model its dependency parser, and training that on a treebank alongside the task."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..data.pairs import Pairs
+from ..data.treebank import trees
+from ..hub.loading import load_model
+from ..parser.errors import InputError
+from ..parser.tokenization_base import stack
+from ..syntax.configuration_syntax import TreeSettings
+from ..syntax.modeling_syntax import tree_layer_of
+from ..syntax.tokenization_syntax import Lexicon
+from ..syntax.tree_layer import TreeLayer
+from .arguments import TrainingArguments
+from .batches import plan_epoch
+from .task import Task
+
+_SENTENCES_PER_ROW = 0.5  # of the treebank, in a batch of the downstream task
+
+JointRow = tuple[int, int | None]  # a row of the task, and perhaps a sentence of the treebank
+
+
+class Syntax(NamedTuple):
+    lexicon: Lexicon
+    settings: dict[str, Any]  # the model's `TreeSettings`
+    start: TreeLayer | None
+
+    def initialize(self, model: Any) -> None:
+        layer = tree_layer_of(model)
+        if self.start:
+            layer.load_state_dict(self.start.state_dict())
+        else:
+            layer.encoder.set_counts(self.lexicon.counts)
+
+
+def choose_syntax(args: TrainingArguments, sentences: Sequence[Sequence[str]]) -> Syntax:
+    """The parser of `--tree-parser`, or else a new one that knows the words of `sentences`."""
+    if args.tree_parser:
+        model, tokenizer = load_model(args.tree_parser)
+        if not getattr(model.config, "tree", None):
+            raise InputError(f"--tree-parser: {args.tree_parser} has no dependency parser")
+        lexicon, start = tokenizer.tree_lexicon, tree_layer_of(model)
+        settings = TreeSettings(**model.config.tree)
+    else:
+        lexicon, start = Lexicon.from_sentences(sentences), None
+        settings = TreeSettings(vocab_size=len(lexicon.vocabulary))
+    chosen = {
+        "estimator": args.syntax,
+        "projective": args.projective,
+        "loss": args.tree_loss,
+        "features": args.tree_features,
+        "step_size": args.spigot_step_size,
+    }
+    given = {name: value for name, value in chosen.items() if value is not None}
+    return Syntax(lexicon, dataclasses.asdict(settings) | given, start)
+
+
+class Joint(nn.Module):
+    """A task whose batches also carry treebank sentences. Both losses count for each row."""
+
+    def __init__(self, task: Task, treebank: Pairs) -> None:
+        super().__init__()
+        self.task, self.model = task, task.model
+        encode = task.tokenizer.tree_lexicon.encode
+        self.sentences = [(encode(words), heads) for words, heads in trees(treebank)]
+
+    def plan_epoch(self, batch_size: int, seed: int, epoch: int) -> list[list[JointRow]]:
+        lengths = np.array([(len(heads), len(heads)) for _, heads in self.sentences])
+        groups = plan_epoch(lengths, max(1, int(batch_size * _SENTENCES_PER_ROW)), seed, epoch)
+        batches = []
+        for index, rows in enumerate(self.task.plan_epoch(batch_size, seed, epoch)):
+            group = [*groups[index % len(groups)], *[None] * len(rows)]
+            batches.append(list(zip(rows, group, strict=False)))
+        return batches
+
+    def collate(self, rows: Sequence[JointRow]) -> Mapping[str, Tensor]:
+        batch = dict(self.task.collate([row for row, _ in rows]))
+        if sentences := [self.sentences[index] for _, index in rows if index is not None]:
+            ids, heads = (torch.from_numpy(stack(side)) for side in zip(*sentences, strict=True))
+            batch |= {"treebank_ids": ids, "treebank_heads": heads}
+        return batch
+
+    def forward(
+        self,
+        treebank_ids: Tensor | None = None,
+        treebank_heads: Tensor | None = None,
+        **batch: Tensor,
+    ) -> dict[str, Tensor]:
+        loss = self.model(**batch).loss
+        if treebank_ids is not None and treebank_heads is not None:
+            losses = tree_layer_of(self.model).loss(treebank_ids, treebank_heads)
+            loss = loss + losses.sum() / len(batch["input_ids"])
+        return {"loss": loss}
