@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from .data.pairs import load_pairs
     from .evaluation.metrics import ParsingMetric
     from .hub.loading import checkpoint_path
+    from .pages.demo import build_demo
+    from .pages.explanation import explain
     from .parser.configuration_c2f import C2FConfig
     from .parser.errors import InputError
     from .parser.language import Kind, Language, Split
@@ -29,7 +31,9 @@ _HOMES = {
     "Language": "parser.language",
     "ParsingMetric": "evaluation.metrics",
     "Split": "parser.language",
+    "build_demo": "pages.demo",
     "checkpoint_path": "hub.loading",
+    "explain": "pages.explanation",
     "load_pairs": "data.pairs",
     "register_language": "parser.languages",
     "train": "training.run",

@@ -35,7 +35,8 @@ ABLATIONS = {
     "No copying": "--copy-mode=none",
     "Copying only unknown values": "--copy-mode=oov",
 }
-SHORT_DJANGO = "--corpus=django --num-train-epochs=5 --hidden-size=192"
+SHORT_DJANGO = "--corpus=django --num-train-epochs=4 --hidden-size=192 --dropout=0.25"
+SHORT_GEO = "--corpus=geo --num-train-epochs=20 --dropout=0.25"
 ENCODER = "--encoder=sentence-transformers/all-MiniLM-L6-v2"
 ESTIMATORS = ("pipeline", "straight-through", "attention", "spigot")
 SST_LEARNING_RATES = (1e-3, 3e-3)
@@ -120,7 +121,7 @@ def recipes(runs: Runs) -> None:
 
 
 def ablations(runs: Runs) -> None:
-    bases = {"django": (SHORT_DJANGO, (0,)), "geo": ("--corpus=geo", SEEDS)}
+    bases = {"django": (SHORT_DJANGO, (0,)), "geo": (SHORT_GEO, SEEDS)}
     started = {
         name: [
             runs.each(f"{base} {flags}", seeds, corpus) for corpus, (base, seeds) in bases.items()
@@ -141,7 +142,9 @@ def encoder(runs: Runs) -> None:
     started = {
         name: [
             runs.each(f"{SHORT_DJANGO} {flags}", (0,), "django"),
-            runs.each(f"--train-file=django_200.jsonl {flags}", SEEDS, "django"),
+            runs.each(
+                f"--train-file=django_200.jsonl --num-train-epochs=25 {flags}", SEEDS, "django"
+            ),
         ]
         for name, flags in {
             "BiLSTM": "",

@@ -12,6 +12,8 @@ from c2f_hf import C2FForSemanticParsing, C2FTokenizer
 
 ROOT = Path(__file__).parent.parent
 
+MARKUP = "</td><script>alert(1)</script><img src=x onerror=alert(2)><b>{{7*7}} ${7*7}</b>"
+
 PAIRS = {
     "python": [
         ("call the function func", "func()"),

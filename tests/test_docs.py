@@ -1,4 +1,4 @@
-"""The manual's examples, run in order. Blocks marked `console` or `py` need a network."""
+"""The manual's examples, run in order. Blocks marked `console` or `py` need a network or much time."""
 
 import re
 import shlex
@@ -8,10 +8,12 @@ import pytest
 from c2f_hf.parser.languages import LANGUAGES
 from tests.support import ROOT
 
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/own-data.md", "docs/languages.md", "docs/training.md", "docs/model.md"],
+    [page for page in PAGES if re.search("```(sh|python)", (ROOT / page).read_text("utf-8"))],
 )
 def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -40,3 +42,14 @@ def test_the_table_of_languages_shows_real_sketches():
     assert {name for name, _, _ in rows} == LANGUAGES.keys()
     for name, target, sketch in rows:
         assert " ".join(LANGUAGES[name]().split(target).sketch) == sketch
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\(([\w./#-]+)\)", (ROOT / page).read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link

@@ -9,9 +9,17 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from . import check, evaluate, parse, push, train
+from . import check, demo, evaluate, explain, parse, push, train
 
-_COMMANDS = {"parse": parse, "train": train, "evaluate": evaluate, "check": check, "push": push}
+_COMMANDS = {
+    "parse": parse,
+    "train": train,
+    "evaluate": evaluate,
+    "check": check,
+    "push": push,
+    "explain": explain,
+    "demo": demo,
+}
 
 
 class _ArgumentParser(argparse.ArgumentParser):

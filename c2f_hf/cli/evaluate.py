@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from ..training.arguments import ReadingArguments
-from .flags import add_fields, add_model, read_file
+from .flags import add_fields, add_model, read_file, write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument("--test-file", metavar="FILE", help="a file of pairs")
     parser.add_argument("--split", default="test", help="the corpus's split (default: test)")
     parser.add_argument("--predictions", metavar="OUT.jsonl", help="write each row's result here")
+    parser.add_argument("--report", metavar="PAGE.html", help="write a page about the errors")
     parser.add_argument(
         "--database",
         metavar="FILE",
@@ -28,11 +29,14 @@ def run(args: argparse.Namespace) -> int:
     from ..data.corpora import get_corpus
     from ..evaluation.scoring import score_parser
     from ..hub.loading import load_parser
+    from ..pages.report import report
     from ..parser.errors import InputError
 
-    inputs = [Path(path).resolve() for path in (args.test_file, args.database) if path]
-    if args.predictions and Path(args.predictions).resolve() in inputs:
-        raise InputError(f"--predictions would overwrite {args.predictions}, which is an input")
+    taken = [Path(path).resolve() for path in (args.test_file, args.database) if path]
+    for flag, path in (("--predictions", args.predictions), ("--report", args.report)):
+        if path and Path(path).resolve() in taken:
+            raise InputError(f"{flag} would overwrite {path}, which this command also uses")
+        taken += [Path(path).resolve()] if path else []
     if args.corpus is None:
         pairs, database, bleu = read_file(args.test_file, args), args.database, args.bleu
     else:
@@ -48,10 +52,7 @@ def run(args: argparse.Namespace) -> int:
     )
     print(json.dumps(metrics))
     if args.predictions:
-        try:
-            Path(args.predictions).write_text(
-                "".join(json.dumps(result) + "\n" for result in results)
-            )
-        except OSError as error:
-            raise InputError(f"can't write {args.predictions}: {error.strerror}") from None
+        write_file(args.predictions, "".join(json.dumps(result) + "\n" for result in results))
+    if args.report:
+        write_file(args.report, report(parser.tokenizer, pairs, results, metrics))
     return 0

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import typing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..training.arguments import flag_name
@@ -50,3 +51,12 @@ def read_file(path: str, args: argparse.Namespace) -> "Pairs":
     from ..data.pairs import read_pairs
 
     return read_pairs(path, Wanted(args.utterance_column, args.target_column), args.encoding)
+
+
+def write_file(path: str, text: str) -> None:
+    from ..parser.errors import InputError
+
+    try:
+        Path(path).expanduser().write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"can't write {path}: {error.strerror}") from None

@@ -7,6 +7,7 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
+from ..evaluation.names import METRIC_NAMES
 from ..parser.configuration_c2f import TASK, BaseConfig
 from ..parser.errors import MAX_CHARACTERS, MAX_WORDS
 
@@ -17,17 +18,6 @@ _LOCAL_MODEL = 'model=".",  # this checkpoint\'s folder'
 _TASKS = {
     "c2f-tree-classifier": "text-classification",
     "c2f-dependency-parser": "dependency-parsing",
-}
-_METRIC_NAMES = {
-    "exact_match": "Exact match",
-    "execution_accuracy": "Execution accuracy",
-    "bleu": "BLEU",
-    "sketch_accuracy": "Sketch accuracy",
-    "gold_sketch_accuracy": "Exact match given the gold sketch",
-    "well_formed": "Well-formed",
-    "calibration_error": "Expected calibration error",
-    "accuracy": "Accuracy",
-    "uas": "Unlabelled attachment score",
 }
 
 
@@ -48,17 +38,17 @@ def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> Model
                 dataset_name=data["title"],
                 dataset_split=split,
                 metric_type=metric,
-                metric_name=_METRIC_NAMES[metric],
+                metric_name=METRIC_NAMES[metric],
                 metric_value=value,
             )
             for split, scores in results.items()
             for metric, value in scores.items()
-            if metric in _METRIC_NAMES
+            if metric in METRIC_NAMES
         ]
         or None,
     )
     reported = {
-        key: name for key, name in _METRIC_NAMES.items() if any(key in s for s in results.values())
+        key: name for key, name in METRIC_NAMES.items() if any(key in s for s in results.values())
     }
     return ModelCard.from_template(
         metadata,

@@ -126,6 +126,8 @@ def test_the_shipped_parser_by_the_independent_scorer(c2f, data_dir, tmp_path):
     card = ModelCard.load(ROOT / "model_cards/django.md")
     published = {(r.dataset_split, r.metric_type): r.metric_value for r in card.data.eval_results}
     assert theirs["accuracy"] == pytest.approx(published["test", "exact_match"], abs=0.15)
+    assert theirs["accuracy"] >= 76.5
+    assert ours["well_formed"] == 100 and ours["calibration_error"] <= 5
 
 
 def test_calibration_error_is_the_weighted_gap_over_ten_bins():

@@ -33,6 +33,8 @@ outcomes = {
     "parse": c2f("parse", sys.argv[1], "--model", "team/parser", "--revision", "v2"),
     "absent": c2f("parse", "x", "--model", "team/absent"),
     "train": c2f(*train, "--output-dir", "new", "--push-to-hub", "trained", "--hub-private-repo"),
+    "syntax": c2f(*train, "--syntax=spigot", "--output-dir", "tree", "--push-to-hub", "team/tree"),
+    "parse with syntax": c2f("parse", "x", "--json", "--model", "team/tree"),
     "refused": c2f(*train, "--output-dir", "kept", "--push-to-hub", "team/refused"),
     "public": c2f("push", "local", "team/public", "--private"),
 }
@@ -97,6 +99,12 @@ def test_a_push_is_one_commit_of_the_checkpoint_and_nothing_else(hub, outcomes):
         assert ModelCard(repo.files(revision)["README.md"].decode()).data.eval_results
     assert hub.repos["team/parser"].files("main") == {}
     assert outcomes["parse"] == [0, "zorble()\n"]
+
+
+def test_a_model_with_syntax_is_pushed_and_loaded_by_its_id(hub, outcomes):
+    assert outcomes["syntax"][0] == outcomes["parse with syntax"][0] == 0
+    assert json.loads(outcomes["parse with syntax"][1])["sketch"]
+    assert json.loads(hub.repos["team/tree"].files("main")["config.json"])["tree"]
 
 
 def test_a_colleague_loads_it_without_the_package_and_runs_the_snippet(

@@ -136,3 +136,10 @@ def test_an_iterator_is_read_only_as_far_as_it_is_used(django):
     endless = (f"return x{k}" for k in itertools.count())
     assert next(django(endless, batch_size=8))["output"] == "return x0"
     assert next(endless) == "return x8"
+
+
+def test_beams_copy_several_unknown_names_from_the_right_places(django):
+    texts = ["call the function zorb with 2 arguments: quux and blip.", "substitute wug for fep."]
+    results = django(texts, num_beams=5, top_k=5)
+    assert [own[0]["output"] for own in results] == ["zorb(quux, blip)", "fep = wug"]
+    assert not any(name in r["output"] for r in results[1] for name in ("zorb", "quux", "blip"))

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 import torch
 import transformers
+from huggingface_hub import ModelCard
 
 from c2f_hf import InputError, train
 from c2f_hf.hub.loading import load_model, load_parser
@@ -150,3 +153,15 @@ def test_mistaken_settings_are_named(settings, message, tmp_path):
 def test_words_are_cut_as_in_a_treebank():
     words = ["It", "'s", "1,200.5", "...", "I", "ca", "n't", "!"]
     assert split_words("It's 1,200.5... I can't!") == split_words(" ".join(words)) == words
+
+
+def test_the_cards_snippets_run(files, tmp_path, monkeypatch, capsys):
+    settings = SMALL | {"task": "classification", "syntax": "attention"}
+    train(files / "labels.csv", output_dir=tmp_path, tree_parser=files / "parser", **settings)
+    for folder, answer in [(files / "parser", HEADS[0]), (tmp_path, "red")]:
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr("sys.stdin", [TEXTS[0]])
+        card = ModelCard.load(folder / "README.md")
+        exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1], {})
+        assert capsys.readouterr().out == f"{answer}\n"
+        assert card.data.eval_results[0].metric_type in ("uas", "accuracy")

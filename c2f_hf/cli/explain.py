@@ -1,0 +1,23 @@
+"""Write a page that shows how one utterance is parsed."""
+
+import argparse
+
+from .flags import add_model, write_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", help="an utterance")
+    parser.add_argument("--output", metavar="PAGE.html", required=True, help="the page to write")
+    parser.add_argument("--sketch", help="a sketch to fill instead of predicting one")
+    add_model(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..hub.loading import load_parser
+    from ..pages.explanation import explain
+
+    parser = load_parser(args.model, args.revision)
+    explanation = explain(parser, args.text, sketch=args.sketch, num_beams=args.num_beams)
+    write_file(args.output, explanation.to_html())
+    print(explanation.output)
+    return 0

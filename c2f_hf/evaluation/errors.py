@@ -1,0 +1,98 @@
+"""Sorting a parser's mistakes into kinds, and finding what they have in common."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from ..data.pairs import Pairs
+from ..parser.errors import InputError
+from ..parser.pipeline_c2f import Result
+from ..parser.spans import find_span
+from ..parser.tokenization_c2f import C2FTokenizer
+
+STRUCTURE, VALUE, UNUSABLE = "wrong structure", "wrong value", "unusable row"
+
+
+class Failure(NamedTuple):
+    row: int
+    kind: str
+    utterance: str
+    target: str  # laid out as the parser would write it
+    output: str
+    confidence: float
+    reason: str = ""  # why an unusable row is so
+
+
+@dataclass
+class Mistakes:
+    right: list[bool] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    sketch_confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # wanted, written
+    value_confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    missed_sketches: dict[str, list[Failure]] = field(default_factory=dict)
+    # What the failing rows have and the training pairs did not teach:
+    unknown_tokens: Counter[str] = field(default_factory=Counter)
+    unreachable_values: Counter[str] = field(default_factory=Counter)
+    unknown_words: Counter[str] = field(default_factory=Counter)
+
+
+def find_mistakes(tokenizer: C2FTokenizer, pairs: Pairs, results: Sequence[Result]) -> Mistakes:
+    language, (words, tokens, values, _) = tokenizer.target_language, tokenizer.vocabularies
+    found = Mistakes()
+    for row, text, target, result in zip(
+        pairs.rows, pairs.utterances, pairs.targets, results, strict=True
+    ):
+        output, confidence = result["output"], result["confidence"]
+        found.right.append(language.equal(output, target))
+        if found.right[-1]:
+            continue
+        try:
+            utterance, gold = tokenizer._read(text), language.split(target, text)
+            if not utterance.words:
+                raise InputError("the utterance is empty")
+        except InputError as error:
+            found.failures.append(
+                Failure(row, UNUSABLE, text, target, output, confidence, str(error))
+            )
+            continue
+
+        sketch = result["sketch"].split()
+        kind = VALUE if sketch == gold.sketch else STRUCTURE
+        found.failures.append(Failure(row, kind, text, language.join(*gold), output, confidence))
+        if kind == STRUCTURE:
+            found.sketch_confusions.update(_differences(gold.sketch, sketch))
+            found.missed_sketches.setdefault(" ".join(gold.sketch), []).append(found.failures[-1])
+        elif language.is_well_formed(output):
+            written = language.split(output, text).values
+            found.value_confusions.update(
+                {(a, b): 1 for a, b in zip(gold.values, written, strict=False) if a != b}
+            )
+
+        found.unknown_tokens.update(_once(t for t in gold.sketch if t not in tokens.ids))
+        holes = zip(language.sketch_holes(gold.sketch), gold.values, strict=True)
+        found.unreachable_values.update(
+            _once(
+                value
+                for hole, value in holes
+                if value not in values.ids
+                and find_span(utterance, value, language.kinds[hole]) is None
+            )
+        )
+        unused = (word.casefold() for word in utterance.words if word not in target)
+        found.unknown_words.update(_once(w for w in unused if w.isalpha() and w not in words.ids))
+    return found
+
+
+def _once(items: Iterator[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def _differences(wanted: list[str], written: list[str]) -> dict[tuple[str, str], int]:
+    """Each differing stretch, with the token before it, which makes an insertion readable."""
+    return {
+        (" ".join(wanted[max(a - 1, 0) : b]), " ".join(written[max(c - 1, 0) : d])): 1
+        for tag, a, b, c, d in SequenceMatcher(None, wanted, written, autojunk=False).get_opcodes()
+        if tag != "equal"
+    }

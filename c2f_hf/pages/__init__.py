@@ -1,0 +1,1 @@
+"""Pages for people: the explanation of a parse, the error report, and the demo."""

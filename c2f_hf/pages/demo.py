@@ -1,0 +1,46 @@
+"""A Gradio app in which one parses a request, edits the sketch, and sees it filled again."""
+
+import os
+from typing import Any
+
+from ..hub.loading import load_parser
+from ..parser.errors import InputError
+from .explanation import explain
+from .rendering import fragment
+
+
+def build_demo(
+    model: str | os.PathLike[str] = "django",
+    *,
+    revision: str | None = None,
+    num_beams: int | None = None,
+) -> Any:
+    """A `gradio.Blocks` for a folder, a Hub id or a shipped name, not yet launched."""
+    try:
+        import gradio
+    except ImportError:
+        raise InputError("the demo needs Gradio: install c2f_hf[demo], or gradio") from None
+    parser = load_parser(model, revision)
+
+    def show(text: str, sketch: str | None = None) -> tuple[str, str]:
+        try:
+            explanation = explain(parser, text or "", sketch=sketch or None, num_beams=num_beams)
+        except InputError as error:
+            return sketch or "", fragment("message.html", message=error)
+        return explanation.sketch, explanation._repr_html_()
+
+    with gradio.Blocks(title="Coarse-to-Fine", analytics_enabled=False) as app:
+        gradio.Markdown("# Coarse-to-Fine")
+        with gradio.Row(equal_height=True):
+            request = gradio.Textbox(label="Request", max_lines=1, scale=5, autofocus=True)
+            parse = gradio.Button("Parse", variant="primary")
+        with gradio.Row(equal_height=True):
+            hint = "Edit it, with spaces between its tokens, and fill it again."
+            sketch = gradio.Textbox(label="Sketch", info=hint, max_lines=1, scale=5)
+            refill = gradio.Button("Refill")
+        outputs = [sketch, gradio.HTML()]
+        gradio.on([request.submit, parse.click], show, [request], outputs, api_name="parse")
+        gradio.on(
+            [sketch.submit, refill.click], show, [request, sketch], outputs, api_name="refill"
+        )
+    return app

@@ -1,0 +1,107 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+import transformers
+
+from c2f_hf import InputError, explain
+from c2f_hf.data.pairs import Pairs
+from c2f_hf.evaluation.errors import find_mistakes
+from c2f_hf.pages.report import _by_coverage
+from c2f_hf.syntax import C2FSyntaxTokenizer, C2FWithSyntax
+from c2f_hf.syntax.tokenization_syntax import Lexicon
+from tests.support import MARKUP, tiny, write_pairs
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+    def is_inert(self):
+        fetching = {"src", "href", "onerror"} & self.attributes
+        return not fetching and not {"script", "img", "b", "link"} & self.tags
+
+
+def test_each_hole_says_where_its_value_came_from(django):
+    text = "append string 'two words' to the list zorbles."
+    explanation = explain(django, text)
+    assert explanation.output == django(text)["output"] == "zorbles.append('two words')"
+    copied = [[explanation.words[k] for k in hole.words] for hole in explanation.holes]
+    assert (copied[0], copied[2]) == (["zorbles"], ["two", "words"])
+    assert explanation.holes[0].gate > 0.5
+    assert [len(explanation.sketch_attention), len(explanation.fill_attention)] == [7, 3]
+    assert sum(explanation.fill_attention[0]) == pytest.approx(1)
+    assert explanation.output not in [other["output"] for other in explanation.alternatives]
+
+    joined = explain(django, "convert zorble to lowercase, return it.")
+    assert [(hole.value, bool(hole.words)) for hole in joined.holes] == [
+        ("zorble", True),
+        ("lower", False),
+    ]
+    assert "generated" in joined._repr_html_()
+    with pytest.raises(InputError, match="blank"):
+        explain(django, " ")
+
+
+def test_models_with_a_tree_or_without_a_sketch_are_explained():
+    plain, one_stage = tiny("json", one_stage=True)
+    lexicon = Lexicon.from_sentences([["play", "it"]])
+    tokenizer = C2FSyntaxTokenizer.for_language(plain.target_language, tree=lexicon)
+    tokenizer = tokenizer.grown(["play it"], ['{"play": "it"}'])
+    model = C2FWithSyntax.from_tokenizer(tokenizer, tree={"vocab_size": len(lexicon.vocabulary)})
+    model.generation_config.max_length = 8
+    for parts, has_tree in [((model, tokenizer), True), ((one_stage, plain), False)]:
+        parser = transformers.pipeline("semantic-parsing", model=parts[0], tokenizer=parts[1])
+        explanation = explain(parser, "play it again")
+        assert ("Dependency tree" in explanation.to_html()) == has_tree
+        assert (explanation.heads or []).count(0) == has_tree
+
+
+def test_markup_stays_text_in_the_explanation_and_the_report(c2f, tmp_path):
+    text = f"return the string '{MARKUP}'."
+    assert c2f("explain", text, "--output", tmp_path / "a.html")[0] == 0
+    pairs = write_pairs(tmp_path / "<b>.csv", [(text, f"f({MARKUP!r})"), (MARKUP, MARKUP)])
+    assert c2f("evaluate", "--test-file", pairs, "--report", tmp_path / "b.html")[0] == 0
+    for name in ("a.html", "b.html"):
+        html = (tmp_path / name).read_text("utf-8")
+        assert Page(html).is_inert() and text in Page(html).text
+        assert not re.search(r"\{\{|\$", html)
+    status, _, error = c2f("evaluate", "--test-file", pairs, "--report", pairs)
+    assert status == 2 and "would overwrite" in error
+
+
+def test_mistakes_are_sorted_into_kinds():
+    rows = [
+        ("call func", "func()", "func()", "NAME ( )"),
+        ("call it", "secret()", "it()", "NAME ( )"),
+        ("discard x", "del  x", "x()", "NAME ( )"),
+        ("call x", "x(", "x()", "NAME ( )"),
+    ]
+    utterances, targets, _, _ = map(list, zip(*rows, strict=True))
+    results = [
+        {"output": output, "sketch": sketch, "confidence": 0.5} for *_, output, sketch in rows
+    ]
+    found = find_mistakes(tiny()[0], Pairs("", [2, 3, 4, 5], utterances, targets), results)
+    assert [(failure.row, failure.kind) for failure in found.failures] == [
+        (3, "wrong value"),
+        (4, "wrong structure"),
+        (5, "unusable row"),
+    ]
+    assert found.value_confusions == {("secret", "it"): 1}
+    assert found.sketch_confusions == {("del", ""): 1, ("NAME", "NAME ( )"): 1}
+    assert (found.unknown_tokens, found.unreachable_values) == ({"del": 1}, {"secret": 1})
+    assert found.unknown_words == {"it": 1, "discard": 1}
+
+
+def test_coverage_answers_the_surest_rows_first():
+    points = _by_coverage([0.2, 0.9, 0.5, 0.7], [True, True, False, False])
+    assert points == [(0.25, 1, 0.9), (0.5, 1 / 2, 0.7), (0.75, 1 / 3, 0.5), (1, 1 / 2, 0.2)]
