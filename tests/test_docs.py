@@ -1,4 +1,4 @@
-"""The manual's examples, run in order. Blocks marked `console` or `py` need a network or much time."""
+"""The manual's examples, run in order. Blocks marked `console` or `py` need a network or time."""
 
 import re
 import shlex

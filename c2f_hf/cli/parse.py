@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from ..parser.errors import MAX_CHARACTERS
 
     parser = load_parser(args.model, args.revision)
+    gc.freeze()  # or the collector walks all of transformers now and then, and again at exit
     chunks = (
         [args.texts]
         if args.texts

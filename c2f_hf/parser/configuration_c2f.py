@@ -9,6 +9,7 @@ from .errors import InputError
 
 FORMAT_VERSION = 1
 TASK = "semantic-parsing"
+SPARE_LENGTH = 32  # how much longer than those in training a decoded sketch may be
 
 _MODEL = "modeling_c2f.C2FForSemanticParsing"
 _AUTO_MAP = {
@@ -51,6 +52,8 @@ class C2FConfig(BaseConfig):
         read_whole_sketch: False ablates the sketch encoder: a hole sees only the tokens before it.
         one_stage: Ablates the sketch: one decoder writes the program from left to right.
         encoder: The configuration of a pretrained transformer that also reads the utterance.
+        tokens_per_word: Unless `max_length` is given, a decoded sketch has at most `SPARE_LENGTH`
+            tokens and this many for each word. It cuts short a decoder that is going in circles.
         calibration: The weights that make `confidence` a chance, fitted on validation pairs.
         dropout: Dropout rate, with one mask for all steps of a sequence.
         word_dropout: α, where a word seen n times is hidden in training with chance α / (α + n).
@@ -74,6 +77,7 @@ class C2FConfig(BaseConfig):
     read_whole_sketch: bool = True
     one_stage: bool = False
     encoder: dict[str, Any] | None = None
+    tokens_per_word: float | None = None
     calibration: list[float] | None = None
     dropout: float = 0.3
     word_dropout: float = 1.0

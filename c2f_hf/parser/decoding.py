@@ -19,9 +19,9 @@ class Decoder:
     """Decodes one batch. A result's `choices` have the form of the tokenizer's `labels`."""
 
     def __init__(
-        self, network: Network, model: Any, inputs: Mapping[str, np.ndarray], max_length: int
+        self, network: Network, model: Any, inputs: Mapping[str, np.ndarray], limits: list[int]
     ) -> None:
-        self.network, self.max_length = network, max_length
+        self.network, self.limits = network, limits  # the longest sketch for each row
         self.grammar: Grammar = model.grammar
         self.first_value = len(self.grammar.vocabulary)
         self.span_ends = inputs["span_ends"]
@@ -59,7 +59,7 @@ class Decoder:
         return beams.run(fill, fill.starts, keep)
 
     def token_options(
-        self, log_probs: np.ndarray, states: Sequence[State], written: Sequence[int], count: int
+        self, log_probs: np.ndarray, states: Sequence[State], rooms: Sequence[int], count: int
     ) -> list[list[Option]]:
         """The likeliest tokens that the language allows and that leave room to close the sketch."""
         if count == 1:
@@ -68,7 +68,7 @@ class Decoder:
             ranked = (-log_probs).argsort(-1)[:, : 3 * count]
         options = []
         for k, likeliest in enumerate(ranked.tolist()):
-            state, room = states[k], self.max_length - written[k]
+            state, room = states[k], rooms[k]
             allowed = self.grammar.allowed(state, likeliest, room, count)
             if len(allowed) < count:
                 allowed = self.grammar.allowed(
@@ -109,8 +109,8 @@ class _SketchStage:
         log_probs, self.memory = self.decoder.network.sketch_step(
             previous, follow(self.memory, alive)
         )
-        states = [h.state for h in alive]
-        return self.decoder.token_options(log_probs, states, [written] * len(alive), count)
+        rooms = [self.decoder.limits[h.row] - written for h in alive]
+        return self.decoder.token_options(log_probs, [h.state for h in alive], rooms, count)
 
 
 class _FillStage:

@@ -14,7 +14,7 @@ from transformers import GenerationConfig, GenerationMixin
 from transformers.utils import ModelOutput
 
 from .beam_search import Hypothesis
-from .configuration_c2f import C2FConfig
+from .configuration_c2f import SPARE_LENGTH, C2FConfig
 from .copying import CopyGate, Source, ValueDistribution, mark_spans
 from .decoding import Decoder
 from .errors import MAX_BEAMS, InputError
@@ -243,11 +243,12 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
         settings = generation_config or self.generation_config
         width = (settings.num_beams or 1) if num_beams is None else num_beams
         keep = num_return_sequences or settings.num_return_sequences or 1
+        given_length = generation_config and generation_config.max_length
         tensors = [input_ids, attention_mask, feature_ids, span_ends, aliases]
         inputs = {name: x.numpy(force=True) for name, x in zip(FIELDS, tensors, strict=True)}
         if sketch_ids is not None:
             inputs["sketch_ids"] = sketch_ids.numpy(force=True)
-        found = self._search(inputs, width, keep, max_length or settings.max_length)
+        found = self._search(inputs, width, keep, max_length or given_length)
 
         nothing = Hypothesis(-torch.inf, 0, 0, (PAD,), (-torch.inf,), None)
         outputs = [output for row in found for output in row + [nothing] * (keep - len(row))]
@@ -272,17 +273,21 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
     def _search(
         self, inputs: Mapping[str, np.ndarray], width: int, keep: int, max_length: int | None
     ) -> list[list[Hypothesis]]:
-        max_length = max_length or self.generation_config.max_length or _DEFAULT_MAX_LENGTH
+        limit = max_length or self.generation_config.max_length or _DEFAULT_MAX_LENGTH
+        limits = np.full(len(inputs["input_ids"]), limit)
+        if self.config.tokens_per_word and not max_length:
+            words = inputs["attention_mask"].sum(1) - 1
+            limits = np.minimum(limits, SPARE_LENGTH + words * self.config.tokens_per_word)
         if not 1 <= width <= MAX_BEAMS:
             raise InputError(f"num_beams must be between 1 and {MAX_BEAMS:,}, not {width}")
         if not 1 <= keep <= width:
             raise InputError(f"num_return_sequences must be between 1 and num_beams, not {keep}")
-        if max_length < 2:
-            raise InputError(f"max_length must be at least 2, not {max_length}")
+        if limit < 2:
+            raise InputError(f"max_length must be at least 2, not {limit}")
         with self._evaluating():
             network = (NumpyNetwork if runs_in_numpy(self) else TorchNetwork)(self, inputs)
             decoder = OneStageDecoder if self.config.one_stage else Decoder
-            return decoder(network, self, inputs, max_length).decode(width, keep)
+            return decoder(network, self, inputs, limits.astype(int).tolist()).decode(width, keep)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

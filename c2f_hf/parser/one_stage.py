@@ -98,7 +98,8 @@ class OneStageDecoder(Decoder):
 
         log_probs = predictor(network.features)[:, 0].numpy(force=True)
         written = [len(sketch) - 1 for sketch in sketches]
-        tokens = self.token_options(log_probs, states, written, count)
+        rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
+        tokens = self.token_options(log_probs, states, rooms, count)
         fills = value_options(scores, [self.routes[row] for row in rows], kinds, count)
         options: list[list[Option]] = []
         for k, (state, sketch, slot, value) in enumerate(h.state for h in alive):

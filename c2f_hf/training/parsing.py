@@ -12,7 +12,7 @@ from ..data.punctuation import vary_endings
 from ..data.recombination import recombine
 from ..evaluation.scoring import score_parser
 from ..hub.loading import load_parser
-from ..parser.configuration_c2f import C2FConfig
+from ..parser.configuration_c2f import SPARE_LENGTH, C2FConfig
 from ..parser.database import open_database
 from ..parser.errors import InputError
 from ..parser.language import Language
@@ -44,7 +44,7 @@ _MODEL_SETTINGS = (*ARCHITECTURE, "dropout", "word_dropout", "name_dropout", "la
 _CASES_SHOWN = 5
 _ENOUGH_TO_TELL = 20  # validation rows, to see that the new pairs are learned
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
-_SPARE_LENGTH = 32  # how much longer than any in training a decoded sketch may be
+_LEAST_TOKENS_PER_WORD = 2.0
 
 
 class ParsingTask(Task):
@@ -75,7 +75,8 @@ class ParsingTask(Task):
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
         args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
 
-        self.model = _new_model(args, self.tokenizer, start, addition, max(checked.sketch_lengths))
+        self.model = _new_model(args, self.tokenizer, start, addition)
+        _limit_length(self.model, checked, start)
         self.new_rows = {
             name: len(old)
             for name, old in (start.model.named_parameters() if start else ())
@@ -172,15 +173,12 @@ def _new_model(
     tokenizer: C2FTokenizer,
     start: SemanticParsingPipeline | None,
     addition: Syntax | Pretrained | None,
-    longest_sketch: int,
 ) -> C2FForSemanticParsing:
     settings = {
         name: value for name in _MODEL_SETTINGS if (value := getattr(args, name)) is not None
     }
-    max_length = longest_sketch + _SPARE_LENGTH
     if start:
         model = grow_model(start.model, tokenizer, **settings)
-        max_length = max(max_length, start.model.generation_config.max_length)
     elif isinstance(addition, Syntax):
         model = C2FWithSyntax.from_tokenizer(tokenizer, **settings, tree=addition.settings)
     else:
@@ -188,8 +186,21 @@ def _new_model(
         model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings, encoder=encoder)
     if addition:
         addition.initialize(model)
-    model.generation_config.max_length = max_length
     return model
+
+
+def _limit_length(
+    model: C2FForSemanticParsing, checked: Checked, start: SemanticParsingPipeline | None
+) -> None:
+    """Allow the longest training sketch, and all but one in a thousand for their utterances."""
+    sketches, words = np.array(checked.sketch_lengths), np.array(checked.utterance_lengths)
+    longest = [int(sketches.max()) + SPARE_LENGTH]
+    needed = np.quantile((sketches + 1 - SPARE_LENGTH) / words, 0.999, method="higher")
+    per_word = [_LEAST_TOKENS_PER_WORD, float(np.ceil(needed))]
+    if start:
+        longest.append(start.model.generation_config.max_length)
+        per_word.append(start.model.config.tokens_per_word or longest[-1])
+    model.generation_config.max_length, model.config.tokens_per_word = max(longest), max(per_word)
 
 
 def _inherit(args: TrainingArguments, config: C2FConfig) -> TrainingArguments:

@@ -187,3 +187,12 @@ def test_unsupported_options_are_refused_not_ignored():
         generate(tokenizer, model, TEXTS, num_beams=0)
     with pytest.raises(TypeError, match="do_sample"):
         generate(tokenizer, model, TEXTS, do_sample=True)
+
+
+def test_a_decoder_that_never_ends_is_stopped_by_the_utterances_length():
+    tokenizer, model = tiny(tokens_per_word=2.0)
+    model.sketch_decoder.output.bias.data[END] = -1e4
+    model.generation_config.max_length = 40
+    for options, lengths in [({}, [40, 34]), ({"max_length": 50}, [50, 50])]:
+        sketches = generate(tokenizer, model, TEXTS[:2], **options).sketches
+        assert (sketches > 0).sum(1).tolist() == lengths
