@@ -18,6 +18,7 @@ from typing import Any
 from ship import ship_card
 
 from c2f_hf.data.corpora import get_corpus
+from c2f_hf.hub.loading import load_parser
 
 SEEDS = (0, 1, 2)
 RECIPES = {
@@ -38,6 +39,7 @@ ABLATIONS = {
 SHORT_DJANGO = "--corpus=django --num-train-epochs=4 --hidden-size=192 --dropout=0.25"
 SHORT_GEO = "--corpus=geo --num-train-epochs=20 --dropout=0.25"
 ENCODER = "--encoder=sentence-transformers/all-MiniLM-L6-v2"
+OFF_TOPIC = ("geo_sql", "sst2")
 ESTIMATORS = ("pipeline", "straight-through", "attention", "spigot")
 SST_LEARNING_RATES = (1e-3, 3e-3)
 
@@ -120,6 +122,33 @@ def recipes(runs: Runs) -> None:
         ship_card(runs.path(f"--corpus={name}", 0))
 
 
+def confidence(runs: Runs) -> None:
+    """The Django parser with five beams, on its own test split and on other corpora's."""
+    runs.each("--corpus=django", (0,), "django")()
+    parser, own = load_parser(runs.path("--corpus=django", 0)), get_corpus("django").load("test")
+    results = parser(own.utterances, num_beams=5)
+    equal = parser.tokenizer.target_language.equal
+    judged = [
+        (r["confidence"], equal(r["output"], t)) for r, t in zip(results, own.targets, strict=True)
+    ]
+    judged.sort(key=lambda pair: -pair[0])
+    surer = statistics.mean(right for _, right in judged[: len(judged) // 2])
+    print(f"\nRight among the more confident half: {100 * surer:.1f}")
+    off_topic = [
+        [
+            result["confidence"]
+            for result in parser(get_corpus(name).load("test").utterances, num_beams=5)
+        ]
+        for name in OFF_TOPIC
+    ]
+    header("min_confidence", "Django answered", "Right among those", *OFF_TOPIC)
+    for least in (0.5, 0.8):
+        answered = [right for chance, right in judged if chance >= least]
+        shares = [len(answered) / len(judged), statistics.mean(answered)]
+        shares += [statistics.mean(chance >= least for chance in chances) for chances in off_topic]
+        row(str(least), *(f"{100 * share:.1f}" for share in shares))
+
+
 def ablations(runs: Runs) -> None:
     bases = {"django": (SHORT_DJANGO, (0,)), "geo": (SHORT_GEO, SEEDS)}
     started = {
@@ -143,7 +172,7 @@ def encoder(runs: Runs) -> None:
         name: [
             runs.each(f"{SHORT_DJANGO} {flags}", (0,), "django"),
             runs.each(
-                f"--train-file=django_200.jsonl --num-train-epochs=25 {flags}", SEEDS, "django"
+                f"--train-file=django_200.jsonl --num-train-epochs=25 {flags}", (0,), "django"
             ),
         ]
         for name, flags in {
@@ -180,7 +209,7 @@ def syntax(runs: Runs) -> None:
         row(name, summary(records, "beams", "execution_accuracy"), summary(records, "minutes"))
 
 
-TABLES = {table.__name__: table for table in (recipes, ablations, encoder, syntax)}
+TABLES = {table.__name__: table for table in (recipes, confidence, ablations, encoder, syntax)}
 
 
 def main() -> None:

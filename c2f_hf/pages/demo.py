@@ -38,7 +38,7 @@ def build_demo(
             hint = "Edit it, with spaces between its tokens, and fill it again."
             sketch = gradio.Textbox(label="Sketch", info=hint, max_lines=1, scale=5)
             refill = gradio.Button("Refill")
-        outputs = [sketch, gradio.HTML()]
+        outputs = [sketch, gradio.HTML(apply_default_css=False)]
         gradio.on([request.submit, parse.click], show, [request], outputs, api_name="parse")
         gradio.on(
             [sketch.submit, refill.click], show, [request, sketch], outputs, api_name="refill"

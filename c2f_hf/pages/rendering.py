@@ -24,7 +24,7 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters["percent"] = lambda share: f"{share:.0%}"
+_ENVIRONMENT.filters["percent"] = lambda share: "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
 def fragment(template: str, **values: Any) -> str:

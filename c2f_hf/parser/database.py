@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from .errors import InputError
-from .language import Language
+from .language import Language, same_text
 from .language_sql import SqlLanguage
 
 _MOST_SECONDS = 2.0
@@ -55,10 +55,10 @@ class Database:
         return self.rows(query) is not None
 
     def same_result(self, output: str, target: str) -> bool:
-        """A target that doesn't run is compared as text, white space aside."""
+        """A target that doesn't run is compared as text."""
         wanted = self.rows(target)
         if wanted is None:
-            return bool(target.strip()) and "".join(output.split()) == "".join(target.split())
+            return same_text(output, target)
         return self.rows(output) == wanted
 
 

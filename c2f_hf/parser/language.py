@@ -133,7 +133,7 @@ class Language(ABC):
         """Whether two programs are the same. An ill-formed target is compared as text."""
         wanted = self._meaning_or_none(target)
         if wanted is None:
-            return bool(target.strip()) and "".join(output.split()) == "".join(target.split())
+            return same_text(output, target)
         return output == target or self._meaning_or_none(output) == wanted
 
     def _meaning_or_none(self, text: str) -> Hashable | None:
@@ -142,6 +142,11 @@ class Language(ABC):
             return self.meaning(text) if text.strip() else None
         except (InputError, RecursionError, MemoryError):
             return None
+
+
+def same_text(output: str, target: str) -> bool:
+    """Equality for a target that can't be interpreted: the same text, white space aside."""
+    return bool(target.strip()) and "".join(output.split()) == "".join(target.split())
 
 
 def share(flags: Iterable[bool]) -> float:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import accumulate, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,9 +183,9 @@ class SemanticParsingPipeline(Pipeline):
                 outputs = self.model._search(inputs, width, keep, options.max_length)
                 for index, own in zip(batch, outputs, strict=True):
                     best = self._select(requests[index], own, options)
-                    if sum(c.valid for c in best) >= sum(c.valid for c in found[index]):
-                        found[index] = best if best[0].valid else found[index] or best
-                waiting[:0] = [i for i in batch if sum(c.valid for c in found[i]) < wanted]
+                    if not found[index] or _count_valid(best) > _count_valid(found[index]):
+                        found[index] = best
+                waiting[:0] = [index for index in batch if _count_valid(found[index]) < wanted]
         return found
 
     def _select(
@@ -207,7 +207,7 @@ class SemanticParsingPipeline(Pipeline):
             if not passes:
                 invalid[text] = candidate
                 continue
-            valid.setdefault(language.meaning(text) if options.top_k else text, candidate)
+            valid.setdefault(options.top_k and language._meaning_or_none(text), candidate)
             if len(valid) == (options.top_k or 1):
                 break
         return list(valid.values()) or list(invalid.values())[:1]
@@ -216,14 +216,16 @@ class SemanticParsingPipeline(Pipeline):
         self, found: list[Candidate], options: _Options, calibrated: bool, error: str | None = None
     ) -> Result | list[Result]:
         weights = self.model.config.calibration if calibrated else None
+        # A candidate is never rated above one that the model prefers to it.
+        chances = accumulate((confidence(c.evidence, weights) * c.valid for c in found), min)
         results: list[Result] = [
             {
                 "output": candidate.output,
                 "sketch": " ".join(candidate.sketch),
-                "confidence": confidence(candidate.evidence, weights) * candidate.valid,
+                "confidence": chance,
                 "valid": candidate.valid,
             }
-            for candidate in found
+            for candidate, chance in zip(found, chances, strict=True)
         ]
         empty: Result = {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
         if (least := options.min_confidence) is not None:
@@ -232,6 +234,10 @@ class SemanticParsingPipeline(Pipeline):
             results = [r | {"abstained": False} for r in results if r["confidence"] >= least]
         results = results or [empty | {"error": error} if error else empty]
         return results if options.top_k else results[0]
+
+
+def _count_valid(candidates: list[Candidate]) -> int:
+    return sum(candidate.valid for candidate in candidates)
 
 
 def _paired(

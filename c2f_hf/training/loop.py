@@ -19,7 +19,7 @@ from tqdm.auto import tqdm
 from ..parser.errors import InputError
 from ..structured import SPIGOT, StructuredArgmax
 from .defaults import RELIABLE_VALIDATION
-from .muon import AdamWithMuon, is_hidden_matrix
+from .optimizer import AdamWithMuon, parameter_groups
 from .output import OutputFolder, SavedState
 from .processes import deferred_signals, on_main
 from .task import Task
@@ -81,7 +81,9 @@ class Loop:
         self.model = task.model.to(accelerator.device).train()
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average).cpu()
-        optimizer = AdamWithMuon(self._parameter_groups(), schedule.weight_decay)
+        rates = schedule.learning_rate, schedule.encoder_learning_rate
+        groups = parameter_groups(self.model, schedule.optim, *rates)
+        optimizer = AdamWithMuon(groups, schedule.weight_decay)
         joint = Joint(task, task.splits.treebank) if task.splits.treebank else None
         self.feed: Any = joint or task
         self.wrapped, self.optimizer = accelerator.prepare(joint or self.model, optimizer)
@@ -91,19 +93,6 @@ class Loop:
             if isinstance(module, StructuredArgmax) and isinstance(module.estimator, SPIGOT):
                 module.estimator.loss_scale = self._row_weight
         self._clock = time.monotonic()
-
-    def _parameter_groups(self) -> list[dict[str, Any]]:
-        """Parameters by their peak learning rate and by whether Muon updates them."""
-        schedule = self.schedule
-        groups: dict[tuple[float | None, bool], list[nn.Parameter]] = {}
-        for name, parameter in self.model.named_parameters():
-            if ".transformer." in name:  # a pretrained encoder
-                key = schedule.encoder_learning_rate, False
-            else:
-                is_muon = schedule.optim == "muon" and is_hidden_matrix(name, parameter)
-                key = schedule.learning_rate, is_muon
-            groups.setdefault(key, []).append(parameter)
-        return [{"params": own, "peak": peak, "muon": muon} for (peak, muon), own in groups.items()]
 
     def _row_weight(self) -> float:
         """The factor on a row's loss, which SPIGOT undoes so that the batch's size can't matter."""

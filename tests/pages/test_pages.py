@@ -32,7 +32,7 @@ class Page(HTMLParser):
 
 
 def test_each_hole_says_where_its_value_came_from(django):
-    text = "append string 'two words' to the list zorbles."
+    text = "call the method zorbles.append with an argument string 'two words'."
     explanation = explain(django, text)
     assert explanation.output == django(text)["output"] == "zorbles.append('two words')"
     copied = [[explanation.words[k] for k in hole.words] for hole in explanation.holes]

@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from c2f_hf.parser.spans import STYLES, pack_span
 from c2f_hf.parser.vocabulary import END, UNKNOWN
@@ -173,3 +174,28 @@ def test_loss_is_finite_for_saturated_gates_blank_rows_and_unreachable_targets(b
     loss.backward()
     assert 0 < loss < 1e6
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+def test_no_tensor_has_both_a_word_axis_and_a_vocabulary_axis():
+    pairs = [(f"item {k}", f"f(name{k})") for k in range(500)]
+    tokenizer, model = tiny(pairs=pairs, name_dropout=0.5)
+    batch = tokenizer(["word " * 99] * 2, text_target=["f(word, name7)"] * 2, return_tensors="pt")
+    sizes = []
+
+    class Sizes(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+            result = function(*arguments, **keywords or {})
+            sizes.append(result.numel() if torch.is_tensor(result) else 0)
+            return result
+
+    with Sizes():
+        model.train()(**batch).loss.backward()
+    assert 0 < max(sizes) < 100 * model.config.value_vocab_size / 2
+
+
+def test_hidden_names_are_the_copied_words_wherever_they_occur():
+    tokenizer, model = tiny(name_dropout=1.0)
+    batch = tokenizer("set total to total plus 12", text_target="total = 0", return_tensors="pt")
+    ids, features = model._hide_names(batch.input_ids, batch.feature_ids, batch.labels)
+    assert (ids == UNKNOWN).nonzero()[:, 1].tolist() == [1, 3]
+    assert (features != batch.feature_ids).any(-1).nonzero()[:, 1].tolist() == [1, 3]

@@ -77,6 +77,7 @@ def test_an_n_best_list_has_different_valid_programs_and_starts_with_the_best(dj
     language = django.tokenizer.target_language
     for text, results in zip(texts, django(texts, num_beams=5, top_k=5), strict=True):
         assert len({language.meaning(result["output"]) for result in results}) == 5
+        assert results == sorted(results, key=lambda result: -result["confidence"])
         assert results[0]["output"] == django(text, num_beams=5)["output"]
     assert [len(results) for results in django(["", "return x"], top_k=1)] == [1, 1]
 

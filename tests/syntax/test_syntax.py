@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -11,7 +12,7 @@ from c2f_hf.parser.layers import UtteranceEncoder
 from c2f_hf.syntax import DependencyParser, SentenceTokenizer, TreeClassifier, TreeClassifierConfig
 from c2f_hf.syntax.modeling_syntax import tree_layer_of
 from c2f_hf.syntax.tokenization_syntax import Lexicon, split_words
-from tests.support import PAIRS, write_pairs
+from tests.support import PAIRS, ROOT, write_pairs
 from tests.syntax.treebank import sentences, write_treebank
 
 SMALL = {"embedding_size": 16, "hidden_size": 16, "num_train_epochs": 6, "learning_rate": 0.01}
@@ -165,3 +166,14 @@ def test_the_cards_snippets_run(files, tmp_path, monkeypatch, capsys):
         exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1], {})
         assert capsys.readouterr().out == f"{answer}\n"
         assert card.data.eval_results[0].metric_type in ("uas", "accuracy")
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(ROOT.glob("tests/fixtures/sentences_*/*")), ids=lambda p: p.name
+)
+def test_a_stored_sentence_model_of_each_format_answers_as_it_did(folder):
+    model, tokenizer = load_model(folder)
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    assert heads(model, tokenizer) == expected["heads"]
+    scores = model(**tokenizer(TEXTS[1], return_tensors="pt"))[0]
+    torch.testing.assert_close(scores, torch.tensor(expected["scores"]), atol=1e-3, rtol=0)

@@ -14,7 +14,7 @@ from c2f_hf import InputError, train
 from c2f_hf.hub.loading import load_parser
 from c2f_hf.training import output, parsing
 from c2f_hf.training.batches import plan_epoch
-from c2f_hf.training.muon import AdamWithMuon
+from c2f_hf.training.optimizer import AdamWithMuon
 from c2f_hf.training.warm_start import grow_model
 from tests.support import PAIRS, tiny, write_pairs
 

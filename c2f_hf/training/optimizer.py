@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024): momentum whose update to a matrix is made nearly orthogonal.
+"""AdamW, optionally with Muon: momentum whose update to a matrix is made nearly orthogonal.
 
 `torch.optim.Muon` works in bfloat16, which many CPUs have to emulate, and handles only matrices.
 """
@@ -15,7 +15,21 @@ _ADAM_SIZE = 0.2  # the typical entry of an AdamW update, so that both take one 
 _NARROWEST = 32
 
 
-def is_hidden_matrix(name: str, parameter: nn.Parameter) -> bool:
+def parameter_groups(
+    model: nn.Module, optim: str, learning_rate: float, encoder_learning_rate: float | None
+) -> list[dict[str, Any]]:
+    """Parameters by their `peak` learning rate and by whether `muon` updates them."""
+    groups: dict[tuple[float | None, bool], list[nn.Parameter]] = {}
+    for name, parameter in model.named_parameters():
+        if ".transformer." in name:  # a pretrained encoder
+            key = encoder_learning_rate, False
+        else:
+            key = learning_rate, optim == "muon" and _is_hidden_matrix(name, parameter)
+        groups.setdefault(key, []).append(parameter)
+    return [{"params": own, "peak": peak, "muon": muon} for (peak, muon), own in groups.items()]
+
+
+def _is_hidden_matrix(name: str, parameter: nn.Parameter) -> bool:
     """Tables with a row for each token are not: a batch touches only a few of their rows."""
     is_table = any(part in name for part in ("embedding", "output", "vocabulary.1"))
     return parameter.ndim == 2 and min(parameter.shape) >= _NARROWEST and not is_table
