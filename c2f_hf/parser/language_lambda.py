@@ -8,7 +8,9 @@ needs no brackets. An atom anywhere else is `?`.
 import itertools
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self
 
 from .errors import MAX_NESTING, InputError, check_limit
 from .language import ANYTHING, Kind, Language, Split, State, share
@@ -19,11 +21,35 @@ _STRING = r'"(?:\\.|[^"\\])*"'
 _ATOM = r'[^\s()"]+'
 _TOKEN = re.compile(rf"{_STRING}|{_ATOM}|\S", re.DOTALL)
 _MOST_RENAMINGS = 5_040
+_ENOUGH_USES = 20  # of a head, always with as many children, to believe that it needs that many
+_ONLY_CLOSE = "no more children"  # a debt that, unlike ")", admits nothing before the bracket
 
 
 class LambdaLanguage(Language):
     name = "lambda"
     kinds = {"ATOM": Kind(_ATOM, default="$0"), "STRING": Kind()}
+
+    def __init__(self, arities: Mapping[str, int] | None = None) -> None:
+        self.arities = dict(arities or {})  # how many children follow a token such as "(argmax@1"
+
+    @classmethod
+    def fit(cls, pairs: Iterable[tuple[str, str]]) -> Self:
+        seen: dict[str, list[int]] = {}
+        for utterance, target in pairs:
+            with suppress(InputError):
+                for token, children in _children(cls().split(target, utterance).sketch):
+                    seen.setdefault(token, []).append(children)
+        return cls(
+            {
+                token: counts[0]
+                for token, counts in sorted(seen.items())
+                if len(counts) >= _ENOUGH_USES and len(set(counts)) == 1
+            }
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"arities": self.arities}
 
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
@@ -80,11 +106,33 @@ class LambdaLanguage(Language):
         if not state:
             return None
         if token == ")":
-            return state[:-1] if state[-1] == ")" else None
+            return state[:-1] if state[-1] != ANYTHING else None
+        if state[-1] == _ONLY_CLOSE:
+            return None
         rest = state[:-1] if state[-1] == ANYTHING else state
+        if token in self.arities:
+            return (*rest, _ONLY_CLOSE, *[ANYTHING] * self.arities[token])
         if token == "(":
             return (*rest, ")", ANYTHING)
         return (*rest, ")") if token.startswith("(") else rest
+
+    def check_sketch(self, sketch: Sequence[str]) -> None:
+        """Arities guide decoding only: a target or a caller's sketch may depart from them."""
+        Language.check_sketch(LambdaLanguage(), sketch)
+
+
+def _children(sketch: Sequence[str]) -> Iterator[tuple[str, int]]:
+    """Each opening token, with the number of its children."""
+    tokens: list[str] = []
+    counts = [0]
+    for token in sketch:
+        if token == ")":
+            yield tokens.pop(), counts.pop()
+            continue
+        counts[-1] += 1
+        if token.startswith("("):
+            tokens.append(token)
+            counts.append(0)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -6,8 +6,10 @@ import pytest
 
 from c2f_hf import InputError
 from c2f_hf.data.corpora import get_corpus
+from c2f_hf.parser.language_lambda import _read
 from c2f_hf.parser.languages import LANGUAGES, detect_language
 from c2f_hf.parser.python_source import parse
+from tests.support import tiny
 
 
 @pytest.mark.parametrize(
@@ -116,3 +118,20 @@ def test_every_python_target_survives_split_and_join(name, data_dir):
 def test_the_language_of_each_corpus_is_detected(name, data_dir):
     corpus = get_corpus(name)
     assert detect_language(corpus.load("train").targets) == corpus.language
+
+
+def test_a_head_that_always_has_two_children_is_decoded_with_two():
+    forms = [
+        "( max $0 ( a $0 ) ( and ( b $0 ) ) )",
+        "( max $0 ( and ( a $0 ) ( b $0 ) ) ( a $0 ) )",
+    ]
+    tokenizer, model = tiny("lambda", pairs=[("go", form) for form in forms * 10])
+    language = tokenizer.target_language
+    assert language.options == {"arities": {"(max@1": 2}}
+    model.sketch_decoder.output.bias.data[tokenizer.vocabularies.sketch.ids["(max@1"]] += 3
+    inputs = tokenizer("go", return_tensors="pt")
+    outputs = model.generate(**inputs, num_beams=30, num_return_sequences=30)
+    trees = [_read(text) for text in tokenizer.batch_decode(outputs, source=["go"] * 30)]
+    sizes = {len(tree) for tree in trees if tree[0] == "max"}
+    assert sizes == {4}
+    assert language.split("( max $0 ( a $0 ) )").sketch == ["(max@1", "a@1", ")"]
