@@ -96,10 +96,14 @@ class OneStageDecoder(Decoder):
         )
         self.memory = used, hidden, cell
 
-        log_probs = predictor(network.features)[:, 0].numpy(force=True)
         written = [len(sketch) - 1 for sketch in sketches]
-        rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
-        tokens = self.token_options(log_probs, states, rooms, count)
+        tokens: list[list[Option]]
+        if self.given is None:
+            log_probs = predictor(network.features)[:, 0].numpy(force=True)
+            rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
+            tokens = self.token_options(log_probs, states, rooms, count)
+        else:
+            tokens = [[(0.0, self.given[r][k], ())] for r, k in zip(rows, written, strict=True)]
         fills = value_options(scores, [self.routes[row] for row in rows], kinds, count)
         options: list[list[Option]] = []
         for k, (state, sketch, slot, value) in enumerate(h.state for h in alive):
@@ -109,8 +113,6 @@ class OneStageDecoder(Decoder):
                     [(p, self.first_value + v, (state, sketch, due, v)) for p, v in fills[k]]
                 )
                 continue
-            if self.given is not None:
-                tokens[k] = [(0.0, self.given[rows[k]][written[k]], state)]
             options.append(
                 [
                     (p, t, None if t == END else (s, (*sketch, t), 0 if owned[t] else slot, value))

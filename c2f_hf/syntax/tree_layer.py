@@ -61,7 +61,8 @@ class TreeLayer(nn.Module):
         return scores, mask.sum(1) - 1
 
     def forward(self, feature_ids: Tensor) -> Tensor:
-        return self.argmax(*self.score(feature_ids))
+        scores, lengths = self.score(feature_ids)
+        return self.argmax(_centre(scores, self.tree.mask(scores, lengths)), lengths)
 
     def loss(self, feature_ids: Tensor, heads: Tensor) -> Tensor:
         """`[batch]`, for `heads[batch, words]`, which count from 1 and are 0 for the root."""
@@ -75,6 +76,17 @@ class TreeLayer(nn.Module):
         scores, lengths = self.score(feature_ids)
         heads = self.tree.argmax(scores, lengths).argmax(-1).tolist()
         return [row[1 : 1 + length] for row, length in zip(heads, lengths.tolist(), strict=True)]
+
+
+def _centre(scores: Tensor, mask: Tensor) -> Tensor:
+    """Take out the shifts that change no tree's rank: of one word's arcs, and of all root arcs.
+
+    A proxy gradient can push along them for ever without effect, until the scores explode.
+    """
+    words = mask[:, :, 0].sum(1).clamp(min=1)[:, None, None]  # also the heads open to each word
+    scores = (scores - (scores * mask).sum(2, keepdim=True) / words) * mask
+    root = scores[:, :, :1].sum(1, keepdim=True) / words
+    return torch.cat([scores[..., :1] - root, scores[..., 1:] + root / (words - 1).clamp(min=1)], 2)
 
 
 def _estimator(settings: TreeSettings) -> Estimator:

@@ -174,6 +174,15 @@ def test_a_supplied_sketch_is_followed_and_explained():
     assert {words[k] for k in output.fill_attentions[0, 3].nonzero()} == {"7"}
 
 
+@pytest.mark.parametrize("one_stage", [False, True])
+def test_a_supplied_sketch_may_be_longer_than_any_that_is_decoded(one_stage):
+    tokenizer, model = tiny(one_stage=one_stage)
+    sketch = ("NAME ( " + "NAME , " * 12 + ")").split()
+    ids = torch.tensor([tokenizer.encode_sketch(" ".join(sketch))])
+    output = generate(tokenizer, model, TEXTS[:1], sketch_ids=ids)
+    assert tokenizer.decode_parts(output.sequences[0], TEXTS[0]).sketch == sketch
+
+
 def test_generate_is_deterministic_in_training_mode_and_leaves_the_mode_alone():
     tokenizer, model = tiny(dropout=0.9)
     expected = generate(tokenizer, model, TEXTS).sequences

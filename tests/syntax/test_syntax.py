@@ -9,9 +9,11 @@ from huggingface_hub import ModelCard
 from c2f_hf import InputError, train
 from c2f_hf.hub.loading import load_model, load_parser
 from c2f_hf.parser.layers import UtteranceEncoder
+from c2f_hf.structured import DependencyTree
 from c2f_hf.syntax import DependencyParser, SentenceTokenizer, TreeClassifier, TreeClassifierConfig
 from c2f_hf.syntax.modeling_syntax import tree_layer_of
 from c2f_hf.syntax.tokenization_syntax import Lexicon, split_words
+from c2f_hf.syntax.tree_layer import _centre
 from tests.support import PAIRS, ROOT, write_pairs
 from tests.syntax.treebank import sentences, write_treebank
 
@@ -177,3 +179,15 @@ def test_a_stored_sentence_model_of_each_format_answers_as_it_did(folder):
     assert heads(model, tokenizer) == expected["heads"]
     scores = model(**tokenizer(TEXTS[1], return_tensors="pt"))[0]
     torch.testing.assert_close(scores, torch.tensor(expected["scores"]), atol=1e-3, rtol=0)
+
+
+def test_centring_keeps_the_trees_and_blocks_gradients_that_could_change_none():
+    torch.manual_seed(0)
+    tree, lengths = DependencyTree(), [5, 2, 1, 0]
+    scores = torch.randn(4, 6, 6, requires_grad=True)
+    mask = tree.mask(scores, lengths)
+    centred = _centre(scores, mask)
+    torch.testing.assert_close(tree.marginals(centred, lengths), tree.marginals(scores, lengths))
+    (gradient,) = torch.autograd.grad(centred, scores, torch.randn(4, 6, 6) * mask)
+    assert gradient.abs().max() > 0.5
+    assert max(gradient.sum(2).abs().max(), gradient[:, :, 0].sum(1).abs().max()) < 1e-5
