@@ -124,9 +124,9 @@ def report(measure: str, figures: dict[str, list[float]], *, lower_is_better: bo
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--rows", type=int, default=100, help="utterances timed one by one")
-    arguments.add_argument("--batched-rows", type=int, default=512, help="and in each round")
-    arguments.add_argument("--steps", type=int, default=6, help="training steps")
+    arguments.add_argument("--rows", type=int, default=60, help="utterances timed one by one")
+    arguments.add_argument("--batched-rows", type=int, default=256, help="and in each round")
+    arguments.add_argument("--steps", type=int, default=3, help="training steps")
     args = arguments.parse_args()
     transformers.logging.set_verbosity_error()
 
