@@ -25,7 +25,8 @@ from c2f_hf.training.run import describe_cpu
 T5 = "google-t5/t5-small"
 BATCH = 64
 ROUNDS = 3
-OURS = "ours"
+TURN = 20  # utterances that one system parses singly before the next has its turn
+OURS, WORKERS = "ours", "ours, a worker on each core"
 
 Pair = tuple[str, str]
 System = Callable[[Sequence[Pair]], object]
@@ -113,20 +114,30 @@ def operations(parser: Any, pairs: list[Pair]) -> float:
     return 2 * total / len(pairs)
 
 
+def rate(system: System, pairs: list[Pair]) -> float:
+    """Utterances a second, over as many passes as fill ten seconds."""
+    passes: list[float] = []
+    while sum(passes) < 10:
+        passes.append(timed(system, pairs))
+    return len(pairs) / statistics.mean(passes)
+
+
 def report(measure: str, figures: dict[str, list[float]], *, lower_is_better: bool) -> None:
     """A table row for each system: median, quartiles, and how many times better ours is."""
+    ours = [np.median(figures[name]) for name in (OURS, WORKERS) if name in figures]
     for name, values in figures.items():
         low, median, high = np.percentile(values, [25, 50, 75])
-        ratio = (median / np.median(figures[OURS])) ** (1 if lower_is_better else -1)
+        ratios = [f"{(median / own) ** (1 if lower_is_better else -1):.3g}×" for own in ours]
         spread = f"{low:.4g}–{high:.4g}" if len(values) > 1 else ""
-        print(f"| {measure} | {name} | {median:.4g} | {spread} | {ratio:.3g}× |", flush=True)
+        cells = [measure, name, f"{median:.4g}", spread, *[*ratios, ""][:2]]
+        print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--rows", type=int, default=60, help="utterances timed one by one")
-    arguments.add_argument("--batched-rows", type=int, default=256, help="and in each round")
-    arguments.add_argument("--steps", type=int, default=3, help="training steps")
+    arguments.add_argument("--rows", type=int, default=300, help="utterances timed one by one")
+    arguments.add_argument("--batched-rows", type=int, help="and in each round (default: all)")
+    arguments.add_argument("--steps", type=int, default=5, help="training steps")
     args = arguments.parse_args()
     transformers.logging.set_verbosity_error()
 
@@ -135,32 +146,43 @@ def main() -> None:
     random.Random(0).shuffle(pairs)
     single, many = pairs[: args.rows], pairs[: args.batched_rows]
     parser = transformers.pipeline("semantic-parsing", model=checkpoint_path(), device="cpu")
-    with tempfile.TemporaryDirectory() as folder:
-        systems: dict[str, System] = {
-            OURS: lambda rows: parser([text for text, _ in rows]),
-            "ours, five beams": lambda rows: parser([text for text, _ in rows], num_beams=5),
-            **peers(folder, torch.get_num_threads()),
-        }
-    print(f"{describe_cpu()}\n\n| Measure | System | Median | Quartiles | Ours is better by |")
-    print("|---|---|---|---|---|")
+    threads = torch.get_num_threads()
 
-    latencies: dict[str, list[float]] = {name: [] for name in systems}
-    rates: dict[str, list[float]] = {name: [] for name in systems}
-    for turn in range(ROUNDS):  # systems take turns, so that a slow spell falls on them all
+    def ours(**settings: int) -> System:
+        return lambda rows: parser([text for text, _ in rows], **settings)
+
+    with tempfile.TemporaryDirectory() as folder:
+        systems = {OURS: ours(), "ours, five beams": ours(num_beams=5), **peers(folder, threads)}
+    print(describe_cpu(), end="\n\n")
+    print("| Measure | System | Median | Quartiles | Ours is better by | With workers |")
+    print("|---" * 6 + "|")
+
+    def in_turn() -> Iterator[tuple[str, System]]:
+        """Systems take turns, so that a slow spell falls on them all."""
         for name, system in systems.items():
             time.sleep(0.5)  # until the last one's threads have stopped spinning
             system(pairs[-1:])
-            latencies[name] += [1_000 * timed(system, [pair]) for pair in single[turn::ROUNDS]]
-            rates[name].append(len(many) / timed(system, many))
+            yield name, system
+
+    latencies: dict[str, list[float]] = {name: [] for name in systems}
+    for start in range(0, len(single), TURN):
+        for name, system in in_turn():
+            latencies[name] += [1_000 * timed(system, [p]) for p in single[start : start + TURN]]
     report("One utterance, ms", latencies, lower_is_better=True)
+
+    systems = {OURS: ours(), WORKERS: ours(num_workers=threads)} | systems
+    rates: dict[str, list[float]] = {name: [] for name in systems}
+    for _ in range(ROUNDS):
+        for name, system in in_turn():
+            rates[name].append(rate(system, many))
     report("Batched, utterances/s", rates, lower_is_better=False)
     examples = list(zip(train.utterances, train.targets, strict=True))
     report("Training, examples/s", training_rates(examples, args.steps), lower_is_better=False)
 
     matrix = np.ones((2_000, 2_000), np.float32)
     peak = 2 * len(matrix) ** 3 / min(timed(np.matmul, matrix, matrix) for _ in range(5))
-    ours = operations(parser, many) * statistics.median(rates[OURS])
-    print(f"\nBatched, ours does {ours / 1e9:.0f} GFLOPS; a large matrix product, {peak / 1e9:.0f}")
+    done = operations(parser, many) * statistics.median(rates[WORKERS])
+    print(f"\nOur workers do {done / 1e9:.0f} GFLOPS, and a large matrix product {peak / 1e9:.0f}")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ class Hypothesis(NamedTuple):
 
 
 Option = tuple[float, int, Any]  # a log-probability, the choice, and the state that it leads to
+_Offer = tuple[float, int, Option]  # the score with this option, and the hypothesis that has it
 
 # Gives each hypothesis its likeliest options, best first: as many as asked for, if it has them.
 Stage = Callable[[Sequence[Hypothesis], int], list[list[Option]]]
@@ -36,22 +37,31 @@ class Beams:
         finished: list[list[Hypothesis]] = [[] for _ in self.floors]
         alive = self._sort_out(starts, finished, keep)
         while alive:
-            offers: dict[int, list[tuple[float, int, Option]]] = {}
-            for parent, options in enumerate(stage(alive, self._options)):
-                score, row = alive[parent][:2]
-                offers.setdefault(row, []).extend([(score + o[0], parent, o) for o in options])
-
             extended = []
-            for row, offered in offers.items():
-                offered.sort(key=_first, reverse=True)
-                if len(offered) > self.width and offered[self.width][0] > self.passed_over[row]:
-                    self.passed_over[row] = offered[self.width][0]
-                for score, parent, (log_prob, choice, state) in offered[: self.width]:
-                    old = alive[parent]
-                    choices, log_probs = (*old.choices, choice), (*old.log_probs, log_prob)
-                    extended.append(Hypothesis(score, row, parent, choices, log_probs, state))
+            for score, parent, (log_prob, choice, state) in self._choose(alive, stage):
+                _, row, _, choices, log_probs, _ = alive[parent]
+                choices, log_probs = (*choices, choice), (*log_probs, log_prob)
+                extended.append(Hypothesis(score, row, parent, choices, log_probs, state))
             alive = self._sort_out(extended, finished, keep)
         return finished
+
+    def _choose(self, alive: Sequence[Hypothesis], stage: Stage) -> list[_Offer]:
+        """The best extensions, up to `width` for each row."""
+        offers = [
+            (alive[parent].score + option[0], parent, option)
+            for parent, options in enumerate(stage(alive, self._options))
+            for option in options
+        ]
+        if self._options == 1:
+            return offers
+        by_row: dict[int, list[_Offer]] = {}
+        for offer in offers:
+            by_row.setdefault(alive[offer[1]].row, []).append(offer)
+        for row, offered in by_row.items():
+            offered.sort(key=_first, reverse=True)
+            if len(offered) > self.width:
+                self.passed_over[row] = max(self.passed_over[row], offered[self.width][0])
+        return [offer for offered in by_row.values() for offer in offered[: self.width]]
 
     def _sort_out(
         self, hypotheses: Sequence[Hypothesis], finished: list[list[Hypothesis]], keep: int

@@ -16,6 +16,7 @@ from .errors import MAX_BEAMS, InputError, check_text
 from .tokenization_base import stack
 from .vocabulary import UNKNOWN
 from .words import Utterance
+from .workers import in_processes
 
 Result = dict[str, Any]
 
@@ -40,6 +41,7 @@ class Candidate(NamedTuple):
 @dataclass
 class _Options:
     batch_size: int = _DEFAULT_BATCH_SIZE
+    num_workers: int = 0
     num_beams: int = 1
     top_k: int | None = None
     min_confidence: float | None = None
@@ -50,6 +52,8 @@ class _Options:
     def __post_init__(self) -> None:
         if self.batch_size < 1:
             raise InputError(f"batch_size must be positive, not {self.batch_size}")
+        if self.num_workers < 0:
+            raise InputError(f"num_workers can't be negative, as {self.num_workers} is")
         for name, value in (("num_beams", self.num_beams), ("top_k", self.top_k)):
             if value is not None and not 1 <= value <= MAX_BEAMS:
                 raise InputError(f"{name} must be between 1 and {MAX_BEAMS:,}, not {value}")
@@ -85,6 +89,7 @@ class SemanticParsingPipeline(Pipeline):
         min_confidence: Below this, give an empty, invalid result with `abstained` set.
         max_length: The longest sketch, counting its end mark.
         batch_size: How many utterances are decoded together.
+        num_workers: How many processes share a long list, on a CPU under Linux.
     """
 
     tokenizer: Any
@@ -117,7 +122,10 @@ class SemanticParsingPipeline(Pipeline):
         if isinstance(inputs, Iterator):
             chunks = iter(lambda: list(islice(pairs, options.batch_size)), [])
             return (result for chunk in chunks for result in self._parse(chunk, options))
-        return self._parse(list(pairs), options)
+        rows = list(pairs)
+        if options.num_workers > 1 and len(rows) > options.batch_size and self.device.type == "cpu":
+            return in_processes(lambda part: self._parse(part, options), rows, options.num_workers)
+        return self._parse(rows, options)
 
     def _sanitize_parameters(self, **settings: Any) -> tuple[dict, dict, dict]:
         return {}, settings, {}
@@ -134,6 +142,7 @@ class SemanticParsingPipeline(Pipeline):
             checks.append(open_database(database, language).runs)
         defaults: dict[str, Any] = {
             "batch_size": self._batch_size or _DEFAULT_BATCH_SIZE,
+            "num_workers": self._num_workers or 0,
             "num_beams": self.model.generation_config.num_beams or 1,
         }
         given = {name: value for name, value in settings.items() if value is not None}

@@ -1,6 +1,7 @@
 """Parsing Python, fragments included, and laying it out in one canonical way."""
 
 import ast
+import os
 import re
 import textwrap
 import threading
@@ -22,8 +23,14 @@ _LEAD_INS = {
 _BODY = "\n" + " " * 256 + "pass"  # deep enough to be the body of any last line
 _FINALLY = "\nfinally:\n    pass"
 _ENDINGS = ("", _BODY, _FINALLY, _BODY + _FINALLY, "\ndef _():\n    pass")
+_HEADER_ENDINGS = (_BODY, "", *_ENDINGS[2:])  # the likeliest first, as a failed parse is slow
 
 _WARNINGS_LOCK = threading.Lock()  # `catch_warnings` changes process-wide state
+if hasattr(os, "register_at_fork"):  # a worker must not inherit it from a thread that it lacks
+    _release = _WARNINGS_LOCK.release
+    os.register_at_fork(
+        before=_WARNINGS_LOCK.acquire, after_in_parent=_release, after_in_child=_release
+    )
 
 
 class Parsed(NamedTuple):
@@ -50,18 +57,18 @@ def parse(code: str) -> Parsed:
     """Parse code, first completing a fragment such as `else:`, `try:` or a decorator."""
     code = textwrap.dedent(code.replace("\r\n", "\n")).strip()
     before = _LEAD_INS.get(re.split(r"\W", code, maxsplit=1)[0], "")
-    reasons = []
-    for after in _ENDINGS:
+    reasons = {}
+    for after in _HEADER_ENDINGS if code.endswith(":") else _ENDINGS:
         source = before + code + after
         try:
             tree = parse_module(source)
         except (SyntaxError, ValueError) as error:
-            reasons.append(getattr(error, "msg", str(error)))
+            reasons[after] = getattr(error, "msg", str(error))
             continue
         if not tree.body:
             raise InputError("not valid Python: there is no statement")
         return Parsed(tree, source, before, after)
-    raise InputError(f"not valid Python: {reasons[0]}")
+    raise InputError(f"not valid Python: {reasons['']}")
 
 
 def lay_out(code: str) -> tuple[str, list[Literal]]:

@@ -33,7 +33,7 @@ class Routes:
         self, span_ends: np.ndarray, aliases: np.ndarray, first_span: int, copy_mode: str
     ) -> None:
         self.span_ends, self.first_span, self.copy_mode = span_ends, first_span, copy_mode
-        self._stands_for = {other: value for other, value in aliases.tolist() if other}
+        self._stands_for = dict(zip(*aliases[aliases[:, 0] > 0].T.tolist(), strict=True))
         self._routes: dict[int, list[int]] = {}
         for other, value in self._stands_for.items():
             self._routes.setdefault(value, [value]).append(other)

@@ -81,6 +81,22 @@ def test_the_fast_path_equals_the_plain_one_even_after_the_weights_change(
     assert generate(tokenizer, model.bfloat16(), TEXTS).sequences_scores.isfinite().all()
 
 
+def test_the_fast_path_equals_the_plain_one_on_large_arrays(django, monkeypatch):
+    texts = [f"if x{k} is smaller than {k}, " + "call f. " * (k % 4) for k in range(40)]
+    fast = django(texts)
+    monkeypatch.setattr(modeling_c2f, "runs_in_numpy", lambda _: False)
+    assert fast == [pytest.approx(result, abs=1e-4) for result in django(texts)]
+
+
+def test_the_fast_path_follows_weights_that_are_replaced():
+    (tokenizer, model), (_, other) = tiny("python", 0), tiny("python", 1)
+    before = generate(tokenizer, model, TEXTS).sequences_scores
+    model.load_state_dict(other.state_dict(), assign=True)
+    after = generate(tokenizer, model, TEXTS).sequences_scores
+    assert after.equal(generate(tokenizer, other, TEXTS).sequences_scores)
+    assert not after.equal(before)
+
+
 def every_output(tokenizer, model, text, longest):
     """Each balanced sketch with each fill, best first, scored by teacher forcing."""
     language, (_, sketches, values, _) = tokenizer.target_language, tokenizer.vocabularies

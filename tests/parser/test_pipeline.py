@@ -1,6 +1,8 @@
 import itertools
+import os
 import random
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -131,6 +133,17 @@ def test_several_threads_share_one_pipeline(django):
     texts = [f"call the function f{k} with {k} and x{'y' * k}." for k in range(48)]
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(django, texts)) == [django(text) for text in texts]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_workers_give_the_same_results_in_order(django):
+    texts = [f"call the function f{k} with {k}." for k in range(9)] + ["", "word " * 5_000]
+    here = os.getpid()
+    shared = django(texts, num_workers=3, batch_size=2, check=lambda _: os.getpid() != here)
+    assert shared == [pytest.approx(result, abs=1e-5) for result in django(texts)]
+    assert "error" in shared[-1]
+    with pytest.raises(ZeroDivisionError):
+        django(texts, num_workers=2, batch_size=2, check=lambda _: 1 / 0)
 
 
 def test_an_iterator_is_read_only_as_far_as_it_is_used(django):

@@ -1,0 +1,37 @@
+"""Sharing a list among processes. Half of batched decoding is Python, which threads can't share."""
+
+import gc
+import multiprocessing
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import torch
+
+Work = Callable[[list[Any]], list[Any]]
+
+_work: Work  # set only in a worker
+
+
+def in_processes(work: Work, rows: list[Any], count: int) -> list[Any]:
+    """As `work(rows)`. Workers are forked for each call, so they see the weights as they are."""
+    # Elsewhere forking is unsafe, and a new process takes seconds. A daemon may have no children.
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        return work(rows)
+    count, results = min(count, len(rows)), list(rows)
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work,)) as pool:
+        for first, part in enumerate(pool.map(_run, [rows[k::count] for k in range(count)])):
+            results[first::count] = part
+    return results
+
+
+def _start(work: Work) -> None:
+    global _work
+    _work = work
+    torch.set_num_threads(1)
+    gc.freeze()  # a collection would copy every page that holds one of the parent's objects
+
+
+def _run(rows: list[Any]) -> list[Any]:
+    return _work(rows)
