@@ -39,6 +39,7 @@ ABLATIONS = {
 SHORT_DJANGO = "--corpus=django --num-train-epochs=4 --hidden-size=192 --dropout=0.25"
 SHORT_GEO = "--corpus=geo --num-train-epochs=20 --dropout=0.25"
 ENCODER = "--encoder=sentence-transformers/all-MiniLM-L6-v2"
+FEW_DJANGO = "--train-file=django_200.jsonl --num-train-epochs=25"
 OFF_TOPIC = ("geo_sql", "sst2")
 ESTIMATORS = ("pipeline", "straight-through", "attention", "spigot")
 SST_LEARNING_RATES = (1e-3, 3e-3)
@@ -168,18 +169,14 @@ def encoder(runs: Runs) -> None:
     train = get_corpus("django").load("train")
     few = train.select(random.Random(0).sample(range(len(train)), 200))
     few.to_dataset().to_json(runs.folder / "django_200.jsonl")
-    started = {
-        name: [
-            runs.each(f"{SHORT_DJANGO} {flags}", (0,), "django"),
-            runs.each(
-                f"--train-file=django_200.jsonl --num-train-epochs=25 {flags}", (0,), "django"
-            ),
-        ]
-        for name, flags in {
-            "BiLSTM": "",
-            "With MiniLM": f"{ENCODER} --mixed-precision=bf16",
-        }.items()
+    arms = {
+        "BiLSTM": (SHORT_DJANGO, FEW_DJANGO),
+        "With MiniLM": (
+            f"{SHORT_DJANGO} {ENCODER} --mixed-precision=bf16",
+            f"{FEW_DJANGO} {ENCODER}",
+        ),
     }
+    started = {name: [runs.each(flags, (0,), "django") for flags in arms[name]] for name in arms}
     header("Encoder", "16,000 pairs", "Minutes", "200 pairs", "Minutes")
     fields = [("beams", "exact_match"), ("minutes",)]
     for name, waits in started.items():
@@ -203,6 +200,8 @@ def syntax(runs: Runs) -> None:
             summary(records, "results", split, "accuracy") for split in ("validation", "test")
         ]
         row(name, f"{best:g}", *scores)
+        if not flags:
+            ship_card(runs.path(grid[best], 0))
     header("Utterance encoder", "geo_sql execution accuracy", "Minutes")
     for name in ("no syntax", "spigot"):
         records = runs.each(f"--corpus=geo_sql {arms[name]}", SEEDS, "geo_sql")()
