@@ -1,10 +1,22 @@
 """What all models of the package share."""
 
+from typing import Any
+
 from torch import nn
 from transformers import PreTrainedModel
 
 
 class BaseModel(PreTrainedModel):
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers, and with the very outputs that the model gave before it was saved."""
+        loaded = super().from_pretrained(*args, **kwargs)
+        for weight in (loaded[0] if isinstance(loaded, tuple) else loaded).parameters():
+            # A weight that is mapped from the file may be unaligned, and then sums round otherwise.
+            if weight.is_cpu and weight.data_ptr() % 64:
+                weight.data = weight.data.clone()
+        return loaded
+
     def _init_weights(self, module: nn.Module) -> None:
         for name, parameter in module.named_parameters(recurse=False):
             if isinstance(module, nn.Embedding):
