@@ -126,8 +126,10 @@ def recipes(runs: Runs) -> None:
 def confidence(runs: Runs) -> None:
     """The Django parser with five beams, on its own test split and on other corpora's."""
     runs.each("--corpus=django", (0,), "django")()
-    parser, own = load_parser(runs.path("--corpus=django", 0)), get_corpus("django").load("test")
-    results = parser(own.utterances, num_beams=5)
+    path = runs.path("--corpus=django", 0)
+    parser, own = load_parser(path), get_corpus("django").load("test")
+    with (path / "predictions.jsonl").open(encoding="utf-8") as lines:
+        results = [json.loads(line) for line in lines]
     equal = parser.tokenizer.target_language.equal
     judged = [
         (r["confidence"], equal(r["output"], t)) for r, t in zip(results, own.targets, strict=True)
