@@ -129,7 +129,8 @@ def every_output(tokenizer, model, text, longest):
     return labels[order], scores
 
 
-@pytest.mark.parametrize(("seed", "one_stage"), [(0, False), (1, False), (0, True)])
+@pytest.mark.parametrize("one_stage", [False, True])
+@pytest.mark.parametrize("seed", range(2))
 @torch.no_grad()
 def test_a_wide_beam_equals_exhaustive_search(seed, one_stage):
     pairs = [("call f", "f()"), ("say a b", "print('a b')"), ("nothing", "g")]

@@ -172,5 +172,5 @@ def attachment_accuracy(estimator, seed):
 
 
 def test_spigot_recovers_a_hidden_grammar_that_a_pipeline_cannot():
-    assert np.mean([attachment_accuracy(SPIGOT(), seed) for seed in range(2)]) >= 0.85
+    assert np.mean([attachment_accuracy(SPIGOT(), seed) for seed in range(3)]) >= 0.85
     assert attachment_accuracy(Pipeline(), 0) < 0.3
