@@ -52,6 +52,13 @@ PAIRS = {
     ],
 }
 
+TEXTS = [
+    "call zed with alpha , beta and gamma",
+    "go",
+    "set naïve to 'two words' or -7 or naïve",
+    "播放夜曲 12",
+]
+
 
 def tiny(language="python", seed=0, pairs=None, **settings):
     """A tokenizer and a model with random weights, large enough to give uneven distributions."""
@@ -67,6 +74,11 @@ def tiny(language="python", seed=0, pairs=None, **settings):
             parameter.normal_(std=0.5)
     model.generation_config.max_length = 16
     return tokenizer, model.eval()
+
+
+def generate(tokenizer, model, texts, **options):
+    inputs = tokenizer(texts, padding=True, return_tensors="pt")
+    return model.generate(**inputs, return_dict_in_generate=True, **options)
 
 
 def write_pairs(path, pairs):

@@ -12,6 +12,7 @@ from typing import cast
 from .flags import add_model
 
 _CHUNK = 1 << 16  # bytes
+_MANY = 256  # lines at once: a file, not a person, and worth loading the fast path for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     options = {name: getattr(args, name) for name in ("num_beams", "min_confidence", "database")}
     number = status = 0
     for texts in chunks:
+        parser.model._may_compile |= len(texts) >= _MANY
         for result in parser(texts, **options):
             number += 1
             if "error" in result:

@@ -66,11 +66,12 @@ def load_model(name: str | os.PathLike[str], revision: str | None = None) -> tup
 def load_parser(
     name: str | os.PathLike[str], revision: str | None = None
 ) -> SemanticParsingPipeline:
-    """The pipeline for a checkpoint, on the CPU."""
+    """The pipeline for a checkpoint, on the CPU. It answers without waiting for a compiler."""
     model, tokenizer = load_model(name, revision)
     try:
         if not isinstance(model, C2FForSemanticParsing):
             raise InputError(f"it is a {type(model).__name__}, not a Coarse-to-Fine parser")
+        model._may_compile = False
         return SemanticParsingPipeline(model=model, tokenizer=tokenizer, device="cpu")
     except InputError as error:
         raise InputError(f"can't use the checkpoint {name}: {error}") from None

@@ -1,7 +1,9 @@
 """Batched beam search over any sequence of choices. With one beam it is greedy."""
 
+import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 
@@ -15,53 +17,36 @@ class Hypothesis(NamedTuple):
 
 
 Option = tuple[float, int, Any]  # a log-probability, the choice, and the state that it leads to
-_Offer = tuple[float, int, Option]  # the score with this option, and the hypothesis that has it
 
-# Gives each hypothesis its likeliest options, best first: as many as asked for, if it has them.
-Stage = Callable[[Sequence[Hypothesis], int], list[list[Option]]]
+# Gives each hypothesis its likeliest options, best first: at least as many as asked for, if it has
+# them. They are read only as far as they are needed.
+Stage = Callable[[Sequence[Hypothesis], int], Iterable[Iterable[Option]]]
 
 
 class Beams:
-    """A search of one width over a batch, which may run through several stages.
+    """A search of one width over a batch. `floors[row]` is a score to beat."""
 
-    `floors[row]` is a score to beat. With `watch`, `passed_over[row]` becomes the best score that
-    was dropped for lack of room, so a result above it is the best that any width could find.
-    """
-
-    def __init__(self, width: int, floors: Sequence[float], *, watch: bool = False) -> None:
-        self.width, self.floors, self._options = width, floors, width + watch
-        self.passed_over = [-math.inf] * len(floors)
+    def __init__(self, width: int, floors: Sequence[float]) -> None:
+        self.width, self.floors = width, floors
 
     def run(self, stage: Stage, starts: Sequence[Hypothesis], keep: int) -> list[list[Hypothesis]]:
         """For each row, its `keep` best finished hypotheses, best first."""
         finished: list[list[Hypothesis]] = [[] for _ in self.floors]
         alive = self._sort_out(starts, finished, keep)
         while alive:
-            extended = []
-            for score, parent, (log_prob, choice, state) in self._choose(alive, stage):
-                _, row, _, choices, log_probs, _ = alive[parent]
-                choices, log_probs = (*choices, choice), (*log_probs, log_prob)
-                extended.append(Hypothesis(score, row, parent, choices, log_probs, state))
-            alive = self._sort_out(extended, finished, keep)
+            alive = self._sort_out(self._extend(alive, stage), finished, keep)
         return finished
 
-    def _choose(self, alive: Sequence[Hypothesis], stage: Stage) -> list[_Offer]:
+    def _extend(self, alive: Sequence[Hypothesis], stage: Stage) -> list[Hypothesis]:
         """The best extensions, up to `width` for each row."""
-        offers = [
-            (alive[parent].score + option[0], parent, option)
-            for parent, options in enumerate(stage(alive, self._options))
-            for option in options
-        ]
-        if self._options == 1:
-            return offers
-        by_row: dict[int, list[_Offer]] = {}
-        for offer in offers:
-            by_row.setdefault(alive[offer[1]].row, []).append(offer)
-        for row, offered in by_row.items():
-            offered.sort(key=_first, reverse=True)
-            if len(offered) > self.width:
-                self.passed_over[row] = max(self.passed_over[row], offered[self.width][0])
-        return [offer for offered in by_row.values() for offer in offered[: self.width]]
+        offers = map(_extensions, alive, range(len(alive)), stage(alive, self.width))
+        if self.width == 1:
+            return [best for own in offers if (best := next(own, None))]
+        by_row: dict[int, list[Iterator[Hypothesis]]] = {}
+        for hypothesis, own in zip(alive, offers, strict=True):
+            by_row.setdefault(hypothesis.row, []).append(own)
+        ranked = (heapq.merge(*offered, key=_score, reverse=True) for offered in by_row.values())
+        return [hypothesis for row in ranked for hypothesis in islice(row, self.width)]
 
     def _sort_out(
         self, hypotheses: Sequence[Hypothesis], finished: list[list[Hypothesis]], keep: int
@@ -70,7 +55,7 @@ class Beams:
         for hypothesis in hypotheses:
             if hypothesis.state is None and hypothesis.score > self.floors[hypothesis.row]:
                 best = finished[hypothesis.row]
-                best[:] = sorted([*best, hypothesis], key=_first, reverse=True)[:keep]
+                best[:] = sorted([*best, hypothesis], key=_score, reverse=True)[:keep]
         # Scores only fall, so one that is behind can never catch up.
         return [
             h
@@ -81,5 +66,23 @@ class Beams:
         ]
 
 
-def _first(item: tuple) -> float:
-    return item[0]
+def is_unbeatable(hypothesis: Hypothesis) -> bool:
+    """Whether, at each of its choices, all other options together are less likely than its end."""
+    to_come = 1.0
+    for chance in map(math.exp, reversed(hypothesis.log_probs)):
+        to_come *= chance
+        if to_come < 1 - chance:
+            return False
+    return True
+
+
+def _extensions(parent: Hypothesis, place: int, options: Iterable[Option]) -> Iterator[Hypothesis]:
+    score, row, _, choices, log_probs, _ = parent
+    for log_prob, choice, state in options:
+        yield Hypothesis(
+            score + log_prob, row, place, (*choices, choice), (*log_probs, log_prob), state
+        )
+
+
+def _score(hypothesis: Hypothesis) -> float:
+    return hypothesis.score

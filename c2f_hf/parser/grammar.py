@@ -1,13 +1,13 @@
 """A language's rules about sketches, in terms of ids."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from .language import ANYTHING, Language, State
-from .vocabulary import END, SPECIAL_TOKENS, Vocabulary
+from .vocabulary import END, PAD, SPECIAL_TOKENS, Vocabulary
 
 
 class Holes(NamedTuple):
@@ -33,24 +33,31 @@ class Grammar:
         ]
 
     def allowed(
-        self, state: State, token_ids: Iterable[int], room: int, count: int
-    ) -> list[tuple[int, State | None]]:
-        """The first `count` tokens after which the sketch can end within `room` ids.
+        self, state: State, token_ids: Iterable[int], room: int
+    ) -> Iterator[tuple[int, State | None]]:
+        """Those of the tokens after which the sketch can end within `room` ids.
 
         Each comes with the state that follows it, which is None for the end mark.
         """
-        found: list[tuple[int, State | None]] = []
         most_owed = min(room - 2, self.language.max_nesting)
         for token_id in token_ids:
             if token_id >= len(SPECIAL_TOKENS):
                 following = self.language.advance(state, self._tokens[token_id])
                 if following is not None and len(following) <= most_owed:
-                    found.append((token_id, following))
+                    yield token_id, following
             elif token_id == END and not state:
-                found.append((END, None))
-            if len(found) == count:
-                break
-        return found
+                yield END, None
+
+    def accepts(self, sketch_ids: Sequence[int], limit: int) -> bool:
+        """Whether these ids are a whole sketch with its end mark, each one `allowed`."""
+        *token_ids, last = sketch_ids
+        state = self.start
+        for written, token_id in enumerate(token_ids):
+            _, following = next(self.allowed(state, (token_id,), limit - written), (PAD, None))
+            if following is None:
+                return False
+            state = following
+        return last == END and not state
 
     def holes(self, sketch_ids: Sequence[int]) -> list[tuple[int, int, int]]:
         """The owner, slot and kind of each hole of one sketch."""

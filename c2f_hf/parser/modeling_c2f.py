@@ -1,9 +1,9 @@
 """The Coarse-to-Fine parser: p(y | x) = p(a | x) · p(y | x, a)."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -29,8 +29,7 @@ from .layers import (
     chosen_log_probs,
 )
 from .modeling_base import BaseModel
-from .network import FIELDS, TorchNetwork
-from .network_numpy import NumpyNetwork, runs_in_numpy
+from .network import FIELDS, Network, TorchNetwork
 from .one_stage import OneStageDecoder, TokenPredictor, score_in_one_stage
 from .pretrained_encoder import PretrainedEncoder
 from .tokenization_c2f import C2FTokenizer
@@ -81,6 +80,9 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
     config_class = C2FConfig
     base_model_prefix = "c2f"
     _auto_class: str | None = "AutoModelForSeq2SeqLM"
+    # The package puts a function here that gives a quicker `Network`, for a model that suits it.
+    _fast_path: ClassVar[Callable[[Any], Callable[..., Network] | None]] = lambda self: None
+    _may_compile = True  # off for a job that is over sooner than the compiler would be
 
     def __init__(self, config: C2FConfig) -> None:
         super().__init__(config)
@@ -285,9 +287,13 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
         if limit < 2:
             raise InputError(f"max_length must be at least 2, not {limit}")
         with self._evaluating():
-            network = (NumpyNetwork if runs_in_numpy(self) else TorchNetwork)(self, inputs)
+            network = (self._fast_path() or TorchNetwork)(self, inputs)
             decoder = OneStageDecoder if self.config.one_stage else Decoder
             return decoder(network, self, inputs, limits.astype(int).tolist()).decode(width, keep)
+
+    def _searches_on_one_thread(self) -> bool:
+        """Whether torch, with its own threads, has no part in a search."""
+        return type(self.utterance_encoder) is UtteranceEncoder and self._fast_path() is not None
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

@@ -1,84 +1,100 @@
 """The model as decoding sees it: one step at a time, with arrays in and out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
+from numpy import ndarray as Array
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .copying import Source
 from .layers import Encoded
-from .value_options import ValueScores
+from .value_options import Routes, ValueOption, ValueScores, value_options
 
 FIELDS = ("input_ids", "attention_mask", "feature_ids", "span_ends", "aliases")
 
 Memory = Sequence[Any]  # arrays or tensors, each with one entry for every hypothesis
 
 
-class Network(Protocol):
-    def start_sketch(self) -> Memory:
-        """The memory of each row before its first token."""
+class Guess(NamedTuple):
+    sketch: list[int]
+    values: list[int]
+    log_probs: list[float]  # of both in turn
 
-    def sketch_step(self, previous: np.ndarray, memory: Memory) -> tuple[np.ndarray, Memory]:
+
+class Network(Protocol):
+    def guess(self, limits: Sequence[int]) -> list[Guess]:
+        """Each row's greedy output, if the grammar allowed every token and a sketch to stop short.
+
+        This is a short cut, and a network that gains nothing by it returns no rows.
+        """
+
+    def start_sketch(self, rows: Array) -> Memory:
+        """The memory of each of these rows before its first token."""
+
+    def sketch_step(self, previous: Array, memory: Memory) -> tuple[Array, Memory]:
         """Log-probabilities `[hypothesis, sketch vocabulary]`, given the tokens before."""
 
-    def start_fill(self, rows: np.ndarray, sketches: Sequence[Sequence[int]]) -> Memory:
+    def start_fill(self, rows: Array, sketches: Sequence[Sequence[int]]) -> Memory:
         """The memory of each sketch, which is for the given row, before its first hole."""
 
     def fill_step(
-        self,
-        hole: int,
-        rows: np.ndarray,
-        kinds: np.ndarray,
-        previous: np.ndarray,
-        marks: np.ndarray,
-        used: np.ndarray,
-        memory: Memory,
-    ) -> tuple[ValueScores, Memory]:
-        """`marks` and `used` are the words of the previous value and of all values so far."""
+        self, hole: int, rows: Array, kinds: Array, previous: Array, memory: Memory, count: int
+    ) -> tuple[list[list[ValueOption]], Memory]:
+        """Up to `count` values for each hypothesis, best first, given the values before."""
 
 
 class TorchNetwork:
     """Runs the layers that training runs, on any device."""
 
-    def __init__(self, model: Any, inputs: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, model: Any, inputs: Mapping[str, Array]) -> None:
         self.model = model
+        self.routes = [
+            Routes(*fields, model.config.value_vocab_size, model.config.copy_mode)
+            for fields in zip(inputs["span_ends"], inputs["aliases"], strict=True)
+        ]
         self.source: Source = model._read(**{name: self.tensor(inputs[name]) for name in FIELDS})
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.model.device)
 
-    def start_sketch(self) -> Memory:
-        utterance = self.source.encoded
+    def guess(self, limits: Sequence[int]) -> list[Guess]:
+        return []
+
+    def start_sketch(self, rows: Array) -> Memory:
+        utterance = self.source.encoded.select(self.tensor(rows))
         return *utterance, *(part[0] for part in self.model.sketch_decoder.start(utterance))
 
-    def sketch_step(self, previous: np.ndarray, memory: Memory) -> tuple[np.ndarray, Memory]:
+    def sketch_step(self, previous: Array, memory: Memory) -> tuple[Array, Memory]:
         utterance, state = Encoded(*memory[:2]), tuple(part[None] for part in memory[2:])
         tokens = self.tensor(previous)[:, None]
         log_probs, _, state = self.model.sketch_decoder(tokens, utterance, state)
         return log_probs[:, 0].numpy(force=True), (*utterance, *(part[0] for part in state))
 
-    def start_fill(self, rows: np.ndarray, sketches: Sequence[Sequence[int]]) -> Memory:
+    def start_fill(self, rows: Array, sketches: Sequence[Sequence[int]]) -> Memory:
         model = self.model
         ids = pad_sequence([self.tensor(sketch) for sketch in sketches], batch_first=True)
         holes, sketch = model.grammar.align(ids), model.sketch_encoder(ids)
         hidden, cell = model.fill_decoder.bridge(self.source.encoded.select(self.tensor(rows)))
         described = model.sketch_encoder.describe_holes(sketch, holes.owners, holes.slots)
-        return described, hidden[0], cell[0], *sketch
+        return described, self.no_words(len(rows)), hidden[0], cell[0], *sketch
+
+    def no_words(self, count: int) -> Array:
+        """`[hypothesis, utterance]`, with no word marked."""
+        return np.zeros((count, self.source.span_ends.size(1)), np.float32)
 
     def fill_step(
-        self,
-        hole: int,
-        rows: np.ndarray,
-        kinds: np.ndarray,
-        previous: np.ndarray,
-        marks: np.ndarray,
-        used: np.ndarray,
-        memory: Memory,
-    ) -> tuple[ValueScores, Memory]:
-        described, hidden, cell, *sketch = memory
+        self, hole: int, rows: Array, kinds: Array, previous: Array, memory: Memory, count: int
+    ) -> tuple[list[list[ValueOption]], Memory]:
+        described, used, hidden, cell, *sketch = memory
+        routes, marks = [self.routes[row] for row in rows], self.no_words(len(rows))
+        for k, before in enumerate(previous.tolist()):
+            for words in routes[k].words(before):
+                marks[k, words] = 1
+        used = np.maximum(used, marks)
+
         kind, value, marked, seen = (
             self.tensor(x)[:, None] for x in (kinds, previous, marks, used)
         )
@@ -92,4 +108,5 @@ class TorchNetwork:
         )
         found = self.model.copy_gate(states, self.features, kind, source, marked, seen)
         scores = [getattr(found, name)[:, 0].numpy(force=True) for name in ValueScores._fields]
-        return ValueScores(*scores), (described, hidden[0], cell[0], *sketch)
+        options = value_options(ValueScores(*scores), routes, kinds.tolist(), count)
+        return options, (described, used, hidden[0], cell[0], *sketch)

@@ -3,11 +3,11 @@
 It is the fill decoder, with a further step after each token's holes that picks the next token.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -16,7 +16,6 @@ from .configuration_c2f import C2FConfig
 from .copying import Source
 from .decoding import Decoder, follow
 from .layers import MOST_SLOTS, LockedDropout, chosen_log_probs
-from .value_options import value_options
 from .vocabulary import END, PAD, UNKNOWN
 
 _NEXT_TOKEN = -1  # in place of a slot
@@ -67,12 +66,14 @@ class OneStageDecoder(Decoder):
 
     network: Any
 
+    def decode(self, width: int, keep: int) -> list[list[Hypothesis]]:
+        return [list(map(self._sketch_first, row)) for row in super().decode(width, keep)]
+
     def _search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
         hidden, cell = self.network.model.fill_decoder.bridge(self.network.source.encoded)
-        self.memory: Any = np.zeros(self.span_ends.shape[:2], np.float32), hidden[0], cell[0]
+        self.memory: Any = self.network.no_words(len(self.limits)), hidden[0], cell[0]
         start = (self.grammar.start, (END,), _NEXT_TOKEN, PAD)
-        found = beams.run(self._step, [Hypothesis(0.0, r, r, (), (), start) for r in rows], keep)
-        return [[self._sketch_first(hypothesis) for hypothesis in row] for row in found]
+        return beams.run(self._step, [Hypothesis(0.0, r, r, (), (), start) for r in rows], keep)
 
     def _sketch_first(self, hypothesis: Hypothesis) -> Hypothesis:
         steps = zip(hypothesis.choices, hypothesis.log_probs, strict=True)
@@ -86,25 +87,23 @@ class OneStageDecoder(Decoder):
         states, sketches, slots, values = zip(*(h.state for h in alive), strict=True)
         latest = [sketch[-1] for sketch in sketches]
         kinds = [owned[t][slot] if slot >= 0 else 0 for t, slot in zip(latest, slots, strict=True)]
-        used, hidden, cell = follow(self.memory, alive)
-        marks = self.mark(alive, values)
-        used = np.maximum(used, marks)
         predictor = network.model.token_predictor
-        described = predictor.describe(*torch.tensor([latest, slots]).to(cell.device)[..., None])
-        scores, (_, hidden, cell) = network.fill_step(
-            0, *map(np.array, (rows, kinds, values)), marks, used, (described, hidden, cell)
+        described = predictor.describe(*network.tensor([latest, slots])[..., None])
+        memory = (described, *follow(self.memory, alive))
+        fills, (_, *self.memory) = network.fill_step(
+            0, *map(np.array, (rows, kinds, values)), memory, count
         )
-        self.memory = used, hidden, cell
 
         written = [len(sketch) - 1 for sketch in sketches]
-        tokens: list[list[Option]]
+        tokens: list[Iterable[Option]]
         if self.given is None:
             log_probs = predictor(network.features)[:, 0].numpy(force=True)
             rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
-            tokens = self.token_options(log_probs, states, rooms, count)
+            tokens = [
+                islice(own, count) for own in map(self.token_options, log_probs, states, rooms)
+            ]
         else:
             tokens = [[(0.0, self.given[r][k], ())] for r, k in zip(rows, written, strict=True)]
-        fills = value_options(scores, [self.routes[row] for row in rows], kinds, count)
         options: list[list[Option]] = []
         for k, (state, sketch, slot, value) in enumerate(h.state for h in alive):
             if slot != _NEXT_TOKEN:

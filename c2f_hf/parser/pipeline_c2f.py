@@ -1,33 +1,29 @@
 """The `semantic-parsing` pipeline: raw text in, programs out."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, islice, repeat
 from typing import Any, NamedTuple
 
-import numpy as np
+import torch
 from transformers import Pipeline
 
+from .batches import Batch, Request, in_batches
 from .beam_search import Hypothesis
 from .confidence import confidence, evidence
 from .database import open_database
 from .errors import MAX_BEAMS, InputError, check_text
-from .tokenization_base import stack
 from .vocabulary import UNKNOWN
-from .words import Utterance
-from .workers import in_processes
+from .workers import in_processes, in_threads
 
 Result = dict[str, Any]
 
 _DEFAULT_BATCH_SIZE = 256
-_MOST_PADDED_WORDS = 16_384  # over all beams, so a batch of long utterances has fewer rows
+_MOST_FOR_A_THREAD = 64  # rows at a time; larger batches keep the other threads waiting
+_FEWEST_FOR_A_THREAD = 4
 _FALLBACK_WIDTHS = (4, 16)
-
-
-class _Request(NamedTuple):
-    utterance: Utterance
-    fields: dict[str, np.ndarray]
 
 
 class Candidate(NamedTuple):
@@ -124,6 +120,7 @@ class SemanticParsingPipeline(Pipeline):
             return (result for chunk in chunks for result in self._parse(chunk, options))
         rows = list(pairs)
         if options.num_workers > 1 and len(rows) > options.batch_size and self.device.type == "cpu":
+            self._forward([self.preprocess("a")], _Options())  # or each worker loads the fast path
             return in_processes(lambda part: self._parse(part, options), rows, options.num_workers)
         return self._parse(rows, options)
 
@@ -159,46 +156,75 @@ class SemanticParsingPipeline(Pipeline):
         self, pairs: list[tuple[str, str | None]], options: _Options
     ) -> tuple[list[list[Candidate]], dict[int, str]]:
         """The candidates for each utterance and sketch, and why some were refused."""
-        requests, errors = [], {}
-        for index, pair in enumerate(pairs):
-            try:
-                requests.append(self.preprocess(*pair))
-            except InputError as error:
-                requests.append(self.preprocess(""))
-                errors[index] = str(error)
-        return self._forward(requests, options), errors
+        errors = {}
 
-    def preprocess(self, text: str, sketch: str | None = None) -> _Request:
+        def read(index: int) -> Request:
+            try:
+                return self.preprocess(*pairs[index])
+            except InputError as error:
+                errors[index] = str(error)
+                return self.preprocess("")
+
+        # Rows of like length share a batch, and the slowest start first.
+        lengths = [len(text) if isinstance(text, str) else 0 for text, _ in pairs]
+        order = sorted(range(len(pairs)), key=lengths.__getitem__, reverse=True)
+        options, threads = self._shared_out(len(pairs), options)
+        found = dict(zip(order, self._forward(map(read, order), options, threads), strict=True))
+        return [found[index] for index in range(len(pairs))], errors
+
+    def _shared_out(self, rows: int, options: _Options) -> tuple[_Options, int]:
+        """Options whose batches go round the threads that are to search, and how many those are."""
+        threads = min(torch.get_num_threads(), rows // _FEWEST_FOR_A_THREAD)
+        if threads < 2 or not self.model._searches_on_one_thread():
+            return options, 1
+        size = min(options.batch_size, _MOST_FOR_A_THREAD, math.ceil(rows / threads))
+        return replace(options, batch_size=size), threads
+
+    def preprocess(self, text: str, sketch: str | None = None) -> Request:
         utterance = self.tokenizer._read(text)
         fields = self.tokenizer._encode_utterance(utterance)
         if sketch is not None:
             fields["sketch_ids"] = self.tokenizer.encode_sketch(sketch)
-        return _Request(utterance, fields)
+        return Request(utterance, fields)
 
-    def _forward(self, requests: list[_Request], options: _Options) -> list[list[Candidate]]:
-        """For each request the best valid candidates, or else the best one. A blank gets none."""
-        found: list[list[Candidate]] = [[] for _ in requests]
-        waiting = [index for index, request in enumerate(requests) if request.utterance.words]
-        waiting.sort(key=lambda index: len(requests[index].utterance))
-        wanted = options.top_k or 1
-        for width, keep in options.searches():
-            queue, waiting = waiting, []
-            while queue:
-                words = (len(requests[queue[-1]].utterance) + 1) * width
-                size = max(1, min(options.batch_size, _MOST_PADDED_WORDS // words))
-                batch, queue = queue[-size:], queue[:-size]
-                rows = [requests[index].fields for index in batch]
-                inputs = {name: stack([row[name] for row in rows]) for name in rows[0]}
-                outputs = self.model._search(inputs, width, keep, options.max_length)
-                for index, own in zip(batch, outputs, strict=True):
-                    best = self._select(requests[index], own, options)
-                    if not found[index] or _count_valid(best) > _count_valid(found[index]):
-                        found[index] = best
-                waiting[:0] = [index for index in batch if _count_valid(found[index]) < wanted]
-        return found
+    def _forward(
+        self, requests: Iterable[Request], options: _Options, threads: int = 1
+    ) -> list[list[Candidate]]:
+        """For each request the best valid candidates, or else the best one. A blank gets none.
+
+        Only the first search runs on other threads. Reading and checks stay on the caller's.
+        """
+        found: dict[int, list[Candidate]] = {}
+
+        def spoken() -> Iterator[tuple[int, Request]]:
+            for index, request in enumerate(requests):
+                found[index] = []
+                if request.utterance.words:
+                    yield index, request
+
+        def settle(rows: Iterable[tuple[int, Request]], searches: list, threads: int) -> None:
+            (width, keep), *wider = searches
+
+            def search(batch: Batch) -> tuple[Batch, list[list[Hypothesis]]]:
+                return batch, self.model._search(batch.inputs, width, keep, options.max_length)
+
+            batches = in_batches(rows, options.batch_size, width)
+            for batch, outputs in in_threads(search, batches, threads):
+                for (index, request), own in zip(batch.rows, outputs, strict=True):
+                    best = self._select(request, own, options)
+                    found[index] = max(found[index] or best, best, key=_count_valid)
+                wanted = options.top_k or 1
+                if wider and (
+                    again := [r for r in batch.rows if _count_valid(found[r[0]]) < wanted]
+                ):
+                    settle(again, wider, 1)
+
+        with self.model._evaluating():
+            settle(spoken(), options.searches(), threads)
+        return list(found.values())
 
     def _select(
-        self, request: _Request, outputs: list[Hypothesis], options: _Options
+        self, request: Request, outputs: list[Hypothesis], options: _Options
     ) -> list[Candidate]:
         language, utterance = self.tokenizer.target_language, request.utterance
         unknown = [

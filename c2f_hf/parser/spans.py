@@ -26,6 +26,7 @@ def _unescape(text: str) -> str:
 
 # How a span may be respelled as it is copied. The order is part of the checkpoint format.
 STYLES: tuple[Callable[[str], str], ...] = (str, _unescape, str.lower, str.upper, str.title)
+NUM_STYLES = len(STYLES)
 
 # A repeated span of more words than this is credited to its first occurrence only.
 _LONGEST_REPEAT = 16
@@ -34,12 +35,12 @@ Ids = TypeVar("Ids", int, Tensor)
 
 
 def pack_span(first: Ids, last: Ids, style: Ids) -> Ids:
-    return (first * MAX_WORDS + last) * len(STYLES) + style
+    return (first * MAX_WORDS + last) * NUM_STYLES + style
 
 
 def unpack_span(span: Ids) -> tuple[Ids, Ids, Ids]:
-    words = span // len(STYLES)
-    return words // MAX_WORDS, words % MAX_WORDS, span % len(STYLES)
+    words = span // NUM_STYLES
+    return words // MAX_WORDS, words % MAX_WORDS, span % NUM_STYLES
 
 
 def read_span(utterance: Utterance, span: int) -> str:
@@ -89,7 +90,7 @@ def _occurrences(utterance: Utterance, value: str) -> Iterator[tuple[int, int, i
     folded = value.casefold()
     for start in utterance.starts:
         if text[start : start + len(value)].casefold() == folded:
-            yield from ((start, start + len(value), style) for style in range(2, len(STYLES)))
+            yield from ((start, start + len(value), style) for style in range(2, NUM_STYLES))
 
 
 def spans_by_text(

@@ -11,9 +11,11 @@ from .layers import IMPOSSIBLE
 from .spans import pack_span, unpack_span
 from .vocabulary import UNKNOWN
 
-_LEAST_ROUTES = 3  # weighed before one value is chosen, since several routes may add up
-_MAJORITY = math.log(0.5)  # but nothing can overtake a route that is this likely
-_RULED_OUT = IMPOSSIBLE / 2
+LEAST_ROUTES = 3  # weighed before one value is chosen, since several routes may add up
+MAJORITY = math.log(0.5)  # but nothing can overtake a route that is this likely
+RULED_OUT = IMPOSSIBLE / 2
+
+ValueOption = tuple[float, int]  # a log-probability and its value
 
 
 class ValueScores(NamedTuple):
@@ -45,11 +47,11 @@ class Routes:
                 first, last, _ = unpack_span(route - self.first_span)
                 yield slice(first, last + 1)
 
-    def best(self, hole: "_Hole", count: int) -> list[tuple[float, int]]:
+    def best(self, hole: "_Hole", count: int) -> list[ValueOption]:
         """Up to `count` values, best first, each with its log-probability over all its routes."""
         likeliest = hole.best_routes(count)
-        if count < _LEAST_ROUTES and likeliest and likeliest[0][0] < _MAJORITY:
-            likeliest = hole.best_routes(_LEAST_ROUTES)
+        if count < LEAST_ROUTES and likeliest and likeliest[0][0] < MAJORITY:
+            likeliest = hole.best_routes(LEAST_ROUTES)
         totals = {}
         for log_prob, route in likeliest:
             value = self._stands_for.get(route, route)
@@ -65,7 +67,7 @@ class Routes:
 
 def value_options(
     scores: ValueScores, routes: Sequence[Routes], kinds: Sequence[int], count: int
-) -> list[list[tuple[float, int]]]:
+) -> list[list[ValueOption]]:
     """For each hypothesis, `Routes.best` of its hole."""
     gates = scores.gate.tolist()
     best_entries = scores.vocabulary[:, UNKNOWN + 1 :].max(-1, initial=IMPOSSIBLE).tolist()
@@ -75,8 +77,8 @@ def value_options(
         hole = _Hole(
             own.first_span,
             own.span_ends[:, kind],
-            _log_sigmoid(gates[k]),
-            _log_sigmoid(-gates[k]),
+            log_sigmoid(gates[k]),
+            log_sigmoid(-gates[k]),
             best_entries[k],
             scores.vocabulary[k],
             starts[k],
@@ -109,7 +111,7 @@ class _Hole(NamedTuple):
 
     def best_routes(self, count: int) -> list[tuple[float, int]]:
         """Each factor is at most 1, so a span is given up as soon as it falls behind."""
-        best = [(_RULED_OUT, -1)] * count  # worst first
+        best = [(RULED_OUT, -1)] * count  # worst first
 
         def offer(log_prob: float, route: int) -> None:
             insort(best, (log_prob, route))
@@ -138,14 +140,14 @@ class _Hole(NamedTuple):
         """Each word at which a span can end, with log p of reaching it and of stopping there."""
         reaching, (earliest, beyond) = 0.0, self.ends[first].tolist()
         for last in range(earliest, beyond - 1):
-            stopping = _log_sigmoid(self.stop[last])
+            stopping = log_sigmoid(self.stop[last])
             yield last, reaching, reaching + stopping
             reaching += stopping - self.stop[last]
         if earliest < beyond:
             yield beyond - 1, reaching, reaching
 
 
-def _log_sigmoid(x: float) -> float:
+def log_sigmoid(x: float) -> float:
     return min(x, 0.0) - math.log1p(math.exp(-abs(x)))
 
 

@@ -1,17 +1,38 @@
-"""Sharing a list among processes. Half of batched decoding is Python, which threads can't share."""
+"""Sharing work among threads, which suits compiled code, and processes, which suits Python."""
 
 import gc
 import multiprocessing
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any
 
 import torch
 
 Work = Callable[[list[Any]], list[Any]]
 
+_AHEAD = 4  # items waiting for each thread
+
 _work: Work  # set only in a worker
+
+
+def in_threads(work: Callable[[Any], Any], items: Iterable[Any], count: int) -> Iterator[Any]:
+    """As `map(work, items)`. Others work ahead while this thread makes items and uses results."""
+    if count < 2:
+        yield from map(work, items)
+        return
+    pending: deque[Future] = deque()
+    pool = ThreadPoolExecutor(count)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > _AHEAD * count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_processes(work: Work, rows: list[Any], count: int) -> list[Any]:

@@ -115,6 +115,7 @@ class ParsingTask(Task):
 
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
         pairs = self.splits.validation.select(rows)
+        model._may_compile = False
         parser = SemanticParsingPipeline(model=model, tokenizer=self.tokenizer, device=model.device)
         outputs = [result["output"] for result in parser(pairs.utterances, fallback=False)]
         return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)

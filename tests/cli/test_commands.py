@@ -41,6 +41,16 @@ def test_a_refused_line_costs_the_others_nothing(c2f, monkeypatch):
     ]
 
 
+@pytest.mark.parametrize(
+    ("lines", "unused"),
+    [(3, "compiled.network.CompiledNetwork"), (300, "parser.network.TorchNetwork")],
+)
+def test_only_a_long_stream_takes_the_fast_path(lines, unused, c2f, monkeypatch):
+    monkeypatch.delattr(f"c2f_hf.{unused}.guess")
+    feed(monkeypatch, b"return a.\n" * lines)
+    assert c2f("parse")[:2] == (0, "return a\n" * lines)
+
+
 def test_a_line_is_answered_before_the_next_arrives():
     command = [sys.executable, "-m", "c2f_hf", "parse"]
     with subprocess.Popen(

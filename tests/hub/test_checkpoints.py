@@ -43,11 +43,12 @@ def test_every_language_loads_without_the_package_moved_and_offline(tmp_path):
     expected = {}
     for language in sorted(PAIRS):
         tokenizer, model = tiny(language)
+        model._may_compile = False  # as a checkpoint carries no compiled code
         parser = transformers.pipeline("semantic-parsing", model=model, tokenizer=tokenizer)
         parser.save_pretrained(tmp_path / "first")
         expected[str((tmp_path / "first").rename(tmp_path / language))] = parser(TEXTS)
 
-    code = without("c2f_hf", "sqlglot", "datasets", "accelerate") + STRANGER
+    code = without("c2f_hf", "sqlglot", "datasets", "accelerate", "numba") + STRANGER
     results = json.loads(run_python("-c", code, json.dumps(TEXTS), *expected, cwd=tmp_path))
     assert "pip install sqlglot" in results.pop("without sqlglot")
     assert results == expected
@@ -59,15 +60,18 @@ def test_with_the_package_imported_nothing_prompts(imports, trained):
 parser = transformers.pipeline("semantic-parsing", model={str(trained)!r})
 model = transformers.AutoModelForSeq2SeqLM.from_pretrained({str(trained)!r})
 assert type(model) is c2f_hf.C2FForSemanticParsing and type(parser.tokenizer) is c2f_hf.C2FTokenizer
-print(parser({TEXTS!r}))"""
-    assert run_python("-c", code, input="") == f"{load_parser(trained)(TEXTS)}\n"
+print(parser({TEXTS!r}), parser.model._fast_path() is not None)"""
+    expected = transformers.pipeline("semantic-parsing", model=str(trained))(TEXTS)
+    assert run_python("-c", code, input="") == f"{expected} True\n"
 
 
+@pytest.mark.parametrize("may_compile", [False, True])
 @pytest.mark.parametrize(
     "folder", sorted((ROOT / "tests/fixtures").glob("format_*/*")), ids=lambda p: p.name
 )
-def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
+def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder, may_compile):
     parser = load_parser(folder)
+    parser.model._may_compile = may_compile
     for text, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
         output = parser.model.generate(
             **parser.tokenizer(text, return_tensors="pt"), return_dict_in_generate=True

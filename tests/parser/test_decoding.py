@@ -1,28 +1,16 @@
 import itertools
+import math
 
 import pytest
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from c2f_hf import InputError
-from c2f_hf.parser import modeling_c2f
+from c2f_hf.parser.beam_search import Hypothesis, is_unbeatable
 from c2f_hf.parser.spans import STYLES, pack_span
-from c2f_hf.parser.vocabulary import END
+from c2f_hf.parser.vocabulary import END, UNKNOWN
 from c2f_hf.parser.words import Utterance
-from tests.support import PAIRS, tiny
-
-TEXTS = [
-    "call zed with alpha , beta and gamma",
-    "go",
-    "set naïve to 'two words' or -7 or naïve",
-    "播放夜曲 12",
-]
-
-
-def generate(tokenizer, model, texts, **options):
-    inputs = tokenizer(texts, padding=True, return_tensors="pt")
-    return model.generate(**inputs, return_dict_in_generate=True, **options)
-
+from tests.support import PAIRS, TEXTS, generate, tiny
 
 VARIANTS = [
     {},
@@ -61,40 +49,6 @@ def test_same_results_alone_batched_and_reordered(language, num_beams):
     batched, scores = decode(TEXTS)
     assert batched == [decode([text])[0][0] for text in TEXTS] == decode(TEXTS[::-1])[0][::-1]
     torch.testing.assert_close(scores, torch.cat([decode([text])[1] for text in TEXTS]))
-
-
-@pytest.mark.parametrize("language", PAIRS)
-@pytest.mark.parametrize("track_attention", [False, True])
-def test_the_fast_path_equals_the_plain_one_even_after_the_weights_change(
-    language, track_attention, monkeypatch
-):
-    tokenizer, model = tiny(language, track_attention=track_attention)
-    for change in (lambda p: None, lambda p: p.data.mul_(1.5), lambda p: model.double().float()):
-        for parameter in model.parameters():
-            change(parameter)
-        assert modeling_c2f.runs_in_numpy(model)
-        fast = generate(tokenizer, model, TEXTS, num_beams=3, num_return_sequences=3)
-        with monkeypatch.context() as patch:
-            patch.setattr(modeling_c2f, "runs_in_numpy", lambda _: False)
-            plain = generate(tokenizer, model, TEXTS, num_beams=3, num_return_sequences=3)
-        torch.testing.assert_close(dict(fast), dict(plain), atol=1e-4, rtol=1e-4)
-    assert generate(tokenizer, model.bfloat16(), TEXTS).sequences_scores.isfinite().all()
-
-
-def test_the_fast_path_equals_the_plain_one_on_large_arrays(django, monkeypatch):
-    texts = [f"if x{k} is smaller than {k}, " + "call f. " * (k % 4) for k in range(40)]
-    fast = django(texts)
-    monkeypatch.setattr(modeling_c2f, "runs_in_numpy", lambda _: False)
-    assert fast == [pytest.approx(result, abs=1e-4) for result in django(texts)]
-
-
-def test_the_fast_path_follows_weights_that_are_replaced():
-    (tokenizer, model), (_, other) = tiny("python", 0), tiny("python", 1)
-    before = generate(tokenizer, model, TEXTS).sequences_scores
-    model.load_state_dict(other.state_dict(), assign=True)
-    after = generate(tokenizer, model, TEXTS).sequences_scores
-    assert after.equal(generate(tokenizer, other, TEXTS).sequences_scores)
-    assert not after.equal(before)
 
 
 def every_output(tokenizer, model, text, longest):
@@ -164,9 +118,37 @@ def test_one_beam_takes_the_likeliest_token_that_the_language_allows():
     )
     state, tokens = model.grammar.start, range(log_probs.size(1))
     for step, token in enumerate(sketch):
-        following = dict(model.grammar.allowed(state, tokens, 16 - step, len(tokens)))
+        following = dict(model.grammar.allowed(state, tokens, 16 - step))
         assert token == max(following, key=log_probs[step].__getitem__)
         state = following[token]
+
+
+@pytest.mark.parametrize(
+    ("chances", "expected"),
+    [
+        ((0.6, 0.9), True),  # 0.54 against rivals of at most 0.4 and 0.06
+        ((0.6, 0.6), False),  # 0.36 against 0.4
+        ((0.9, 0.51), True),  # 0.459 against 0.1 and 0.441
+        ((0.9, 0.49), False),  # 0.441 against 0.459
+    ],
+)
+def test_an_output_is_unbeatable_if_it_outweighs_each_turn_not_taken(chances, expected):
+    log_probs = tuple(map(math.log, chances))
+    assert is_unbeatable(Hypothesis(sum(log_probs), 0, 0, (), log_probs, None)) == expected
+
+
+def test_the_grammar_accepts_the_balanced_sketches_that_end_within_the_limit():
+    grammar = tiny()[1].grammar
+    name, opening, closing = map(grammar.vocabulary.ids.get, ("NAME", "(", ")"))
+    accepted = {
+        ids
+        for length in range(1, 6)
+        for ids in itertools.product((name, opening, closing, END, UNKNOWN), repeat=length)
+        if grammar.accepts(ids, limit=4)
+    }
+    sketches = ["n", "nn", "()", "nnn", "n()", "(n)", "()n"]
+    ids = {"n": name, "(": opening, ")": closing}
+    assert accepted == {(*map(ids.get, sketch), END) for sketch in sketches}
 
 
 def test_a_model_that_wants_to_end_at_once_still_writes_a_token():

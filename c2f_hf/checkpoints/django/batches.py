@@ -1,0 +1,1 @@
+../../parser/batches.py
