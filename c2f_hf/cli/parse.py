@@ -12,7 +12,7 @@ from typing import cast
 from .flags import add_model
 
 _CHUNK = 1 << 16  # bytes
-_MANY = 256  # lines at once: a file, not a person, and worth loading the fast path for
+_MANY = 256  # lines at once: a file, not a person, and worth compiling for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

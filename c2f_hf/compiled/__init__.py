@@ -1,4 +1,4 @@
-"""The fast path: decoding on a CPU in compiled code. Importing this folder gives it to the parser.
+"""Decoding on a CPU in compiled code. Importing this folder gives it to the parser.
 
 A checkpoint doesn't carry it, and Numba loads only when a model first decodes.
 """
@@ -16,11 +16,9 @@ from .weights import weights_of
 logger = logging.getLogger(__name__)
 
 
-def _fast_path(model: Any) -> Callable[..., Network] | None:
-    config = model.config
-    is_usual = config.read_whole_sketch and not (config.one_stage or config.attend_to_sketch)
+def _compiled_network(model: Any) -> Callable[..., Network] | None:
     is_wanted = model._may_compile and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
-    if is_usual and is_wanted and (weights := weights_of(model)) and (network := _load()):
+    if is_wanted and (weights := weights_of(model)) and (network := _load()):
         return partial(network, weights)
     return None
 
@@ -41,4 +39,4 @@ def _load() -> Callable[..., Network] | None:
     return CompiledNetwork
 
 
-C2FForSemanticParsing._fast_path = _fast_path
+C2FForSemanticParsing._compiled_network = _compiled_network

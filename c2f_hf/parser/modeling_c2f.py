@@ -30,6 +30,7 @@ from .layers import (
 )
 from .modeling_base import BaseModel
 from .network import FIELDS, Network, TorchNetwork
+from .network_numpy import NumpyNetwork, has_twins, runs_in_numpy
 from .one_stage import OneStageDecoder, TokenPredictor, score_in_one_stage
 from .pretrained_encoder import PretrainedEncoder
 from .tokenization_c2f import C2FTokenizer
@@ -80,8 +81,8 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
     config_class = C2FConfig
     base_model_prefix = "c2f"
     _auto_class: str | None = "AutoModelForSeq2SeqLM"
-    # The package puts a function here that gives a quicker `Network`, for a model that suits it.
-    _fast_path: ClassVar[Callable[[Any], Callable[..., Network] | None]] = lambda self: None
+    # The package puts a function here that gives a compiled `Network`, for a model that suits it.
+    _compiled_network: ClassVar[Callable[[Any], Callable[..., Network] | None]] = lambda self: None
     _may_compile = True  # off for a job that is over sooner than the compiler would be
 
     def __init__(self, config: C2FConfig) -> None:
@@ -287,13 +288,20 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
         if limit < 2:
             raise InputError(f"max_length must be at least 2, not {limit}")
         with self._evaluating():
-            network = (self._fast_path() or TorchNetwork)(self, inputs)
+            network = self._network_class()(self, inputs)
             decoder = OneStageDecoder if self.config.one_stage else Decoder
             return decoder(network, self, inputs, limits.astype(int).tolist()).decode(width, keep)
 
-    def _searches_on_one_thread(self) -> bool:
-        """Whether torch, with its own threads, has no part in a search."""
-        return type(self.utterance_encoder) is UtteranceEncoder and self._fast_path() is not None
+    def _network_class(self) -> Callable[..., Network]:
+        """The quickest that can run this model."""
+        if not runs_in_numpy(self):
+            return TorchNetwork
+        return self._compiled_network() or (NumpyNetwork if has_twins(self) else TorchNetwork)
+
+    def _searches_without_the_gil(self) -> bool:
+        """Whether a search leaves Python, and torch's threads, to other work."""
+        has_plain_encoder = type(self.utterance_encoder) is UtteranceEncoder
+        return has_plain_encoder and self._network_class() not in (TorchNetwork, NumpyNetwork)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The model as decoding sees it: one step at a time, with arrays in and out."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -26,7 +27,7 @@ class Guess(NamedTuple):
 
 class Network(Protocol):
     def guess(self, limits: Sequence[int]) -> list[Guess]:
-        """Each row's greedy output, if the grammar allowed every token and a sketch to stop short.
+        """Each row's greedy output, as if there were no grammar. Sketches are cut off at `limits`.
 
         This is a short cut, and a network that gains nothing by it returns no rows.
         """
@@ -46,22 +47,58 @@ class Network(Protocol):
         """Up to `count` values for each hypothesis, best first, given the values before."""
 
 
-class TorchNetwork:
-    """Runs the layers that training runs, on any device."""
+class ScoringNetwork(Network):
+    """One whose layers give scores, from which values are then chosen in Python."""
 
     def __init__(self, model: Any, inputs: Mapping[str, Array]) -> None:
-        self.model = model
+        self.longest = inputs["span_ends"].shape[1]
         self.routes = [
             Routes(*fields, model.config.value_vocab_size, model.config.copy_mode)
             for fields in zip(inputs["span_ends"], inputs["aliases"], strict=True)
         ]
+
+    def guess(self, limits: Sequence[int]) -> list[Guess]:
+        return []
+
+    def no_words(self, count: int) -> Array:
+        """`[hypothesis, utterance]`, with no word marked. A fill's memory begins with this."""
+        return np.zeros((count, self.longest), np.float32)
+
+    def fill_step(
+        self, hole: int, rows: Array, kinds: Array, previous: Array, memory: Memory, count: int
+    ) -> tuple[list[list[ValueOption]], Memory]:
+        routes, marks = [self.routes[row] for row in rows.tolist()], self.no_words(len(rows))
+        for k, before in enumerate(previous.tolist()):
+            for words in routes[k].words(before):
+                marks[k, words] = 1
+        used = np.maximum(memory[0], marks)
+        scores, after = self.score_values(hole, rows, kinds, previous, marks, used, memory[1:])
+        return value_options(scores, routes, kinds.tolist(), count), (used, *after)
+
+    @abstractmethod
+    def score_values(
+        self,
+        hole: int,
+        rows: Array,
+        kinds: Array,
+        previous: Array,
+        marks: Array,
+        used: Array,
+        memory: Memory,
+    ) -> tuple[ValueScores, Memory]:
+        """`marks` and `used` are the words of the previous value and of all values so far."""
+
+
+class TorchNetwork(ScoringNetwork):
+    """Runs the layers that training runs, on any device."""
+
+    def __init__(self, model: Any, inputs: Mapping[str, Array]) -> None:
+        super().__init__(model, inputs)
+        self.model = model
         self.source: Source = model._read(**{name: self.tensor(inputs[name]) for name in FIELDS})
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.model.device)
-
-    def guess(self, limits: Sequence[int]) -> list[Guess]:
-        return []
 
     def start_sketch(self, rows: Array) -> Memory:
         utterance = self.source.encoded.select(self.tensor(rows))
@@ -79,22 +116,19 @@ class TorchNetwork:
         holes, sketch = model.grammar.align(ids), model.sketch_encoder(ids)
         hidden, cell = model.fill_decoder.bridge(self.source.encoded.select(self.tensor(rows)))
         described = model.sketch_encoder.describe_holes(sketch, holes.owners, holes.slots)
-        return described, self.no_words(len(rows)), hidden[0], cell[0], *sketch
+        return self.no_words(len(rows)), described, hidden[0], cell[0], *sketch
 
-    def no_words(self, count: int) -> Array:
-        """`[hypothesis, utterance]`, with no word marked."""
-        return np.zeros((count, self.source.span_ends.size(1)), np.float32)
-
-    def fill_step(
-        self, hole: int, rows: Array, kinds: Array, previous: Array, memory: Memory, count: int
-    ) -> tuple[list[list[ValueOption]], Memory]:
-        described, used, hidden, cell, *sketch = memory
-        routes, marks = [self.routes[row] for row in rows], self.no_words(len(rows))
-        for k, before in enumerate(previous.tolist()):
-            for words in routes[k].words(before):
-                marks[k, words] = 1
-        used = np.maximum(used, marks)
-
+    def score_values(
+        self,
+        hole: int,
+        rows: Array,
+        kinds: Array,
+        previous: Array,
+        marks: Array,
+        used: Array,
+        memory: Memory,
+    ) -> tuple[ValueScores, Memory]:
+        described, hidden, cell, *sketch = memory
         kind, value, marked, seen = (
             self.tensor(x)[:, None] for x in (kinds, previous, marks, used)
         )
@@ -108,5 +142,4 @@ class TorchNetwork:
         )
         found = self.model.copy_gate(states, self.features, kind, source, marked, seen)
         scores = [getattr(found, name)[:, 0].numpy(force=True) for name in ValueScores._fields]
-        options = value_options(ValueScores(*scores), routes, kinds.tolist(), count)
-        return options, (described, used, hidden[0], cell[0], *sketch)
+        return ValueScores(*scores), (described, hidden[0], cell[0], *sketch)

@@ -89,10 +89,11 @@ class OneStageDecoder(Decoder):
         kinds = [owned[t][slot] if slot >= 0 else 0 for t, slot in zip(latest, slots, strict=True)]
         predictor = network.model.token_predictor
         described = predictor.describe(*network.tensor([latest, slots])[..., None])
-        memory = (described, *follow(self.memory, alive))
-        fills, (_, *self.memory) = network.fill_step(
-            0, *map(np.array, (rows, kinds, values)), memory, count
+        used, *state = follow(self.memory, alive)
+        fills, (used, _, *state) = network.fill_step(
+            0, *map(np.array, (rows, kinds, values)), (used, described, *state), count
         )
+        self.memory = used, *state
 
         written = [len(sketch) - 1 for sketch in sketches]
         tokens: list[Iterable[Option]]

@@ -120,7 +120,9 @@ class SemanticParsingPipeline(Pipeline):
             return (result for chunk in chunks for result in self._parse(chunk, options))
         rows = list(pairs)
         if options.num_workers > 1 and len(rows) > options.batch_size and self.device.type == "cpu":
-            self._forward([self.preprocess("a")], _Options())  # or each worker loads the fast path
+            self._forward(
+                [self.preprocess("a")], _Options()
+            )  # or each worker would load the compiled code
             return in_processes(lambda part: self._parse(part, options), rows, options.num_workers)
         return self._parse(rows, options)
 
@@ -175,7 +177,7 @@ class SemanticParsingPipeline(Pipeline):
     def _shared_out(self, rows: int, options: _Options) -> tuple[_Options, int]:
         """Options whose batches go round the threads that are to search, and how many those are."""
         threads = min(torch.get_num_threads(), rows // _FEWEST_FOR_A_THREAD)
-        if threads < 2 or not self.model._searches_on_one_thread():
+        if threads < 2 or not self.model._searches_without_the_gil():
             return options, 1
         size = min(options.batch_size, _MOST_FOR_A_THREAD, math.ceil(rows / threads))
         return replace(options, batch_size=size), threads

@@ -43,10 +43,10 @@ def test_a_refused_line_costs_the_others_nothing(c2f, monkeypatch):
 
 @pytest.mark.parametrize(
     ("lines", "unused"),
-    [(3, "compiled.network.CompiledNetwork"), (300, "parser.network.TorchNetwork")],
+    [(3, "compiled.network.CompiledNetwork"), (300, "parser.network.ScoringNetwork")],
 )
-def test_only_a_long_stream_takes_the_fast_path(lines, unused, c2f, monkeypatch):
-    monkeypatch.delattr(f"c2f_hf.{unused}.guess")
+def test_only_a_long_stream_is_decoded_by_compiled_code(lines, unused, c2f, monkeypatch):
+    monkeypatch.setattr(f"c2f_hf.{unused}.guess", None)
     feed(monkeypatch, b"return a.\n" * lines)
     assert c2f("parse")[:2] == (0, "return a\n" * lines)
 

@@ -1,3 +1,5 @@
+"""Compiled code and the NumPy twin, against the torch layers."""
+
 import copy
 import threading
 
@@ -6,8 +8,11 @@ import torch
 from torch.nn.utils import prune
 
 from c2f_hf import InputError
+from c2f_hf.compiled.network import CompiledNetwork
 from c2f_hf.data.corpora import get_corpus
 from c2f_hf.parser.decoding import Decoder
+from c2f_hf.parser.network import TorchNetwork
+from c2f_hf.parser.network_numpy import NumpyNetwork
 from tests.support import PAIRS, TEXTS, generate, run_python, tiny, without
 
 SENTENCES = [f"if x{k} is smaller than {k}, " + "call f. " * (k % 4) for k in range(150)]
@@ -31,13 +36,18 @@ def half_trained(language="python", seed=0, **settings):
     return tokenizer, model
 
 
+def on_each_path(model):
+    """The model three times over, sharing its weights: in torch, in NumPy and compiled."""
+    plain, in_numpy = copy.copy(model), copy.copy(model)
+    plain._network_class, in_numpy._may_compile = lambda: TorchNetwork, False
+    assert in_numpy._network_class() is NumpyNetwork
+    assert model._network_class().func is CompiledNetwork
+    return plain, in_numpy, model
+
+
 def assert_equals_the_plain_path(tokenizer, model, texts=TEXTS, **options):
-    plain = copy.copy(model)
-    plain._may_compile = False
-    assert model._fast_path()
-    assert not plain._fast_path()
-    outputs = [dict(generate(tokenizer, each, texts, **options)) for each in (model, plain)]
-    torch.testing.assert_close(*outputs, atol=1e-4, rtol=1e-4)
+    plain, *fast = [dict(generate(tokenizer, m, texts, **options)) for m in on_each_path(model)]
+    torch.testing.assert_close(fast, [plain, plain], atol=1e-4, rtol=1e-4)
 
 
 @pytest.fixture
@@ -53,7 +63,7 @@ def two_threads():
     [{}, {"track_attention": True}, {"copy_mode": "oov"}, {"copy_mode": "none"}],
     ids=str,
 )
-def test_it_equals_the_plain_path(language, settings):
+def test_each_equals_the_plain_path(language, settings):
     texts = [*TEXTS, "", "os x os x path 12 x", *(text for text, _ in PAIRS[language])]
     tokenizer, model = half_trained(language, **settings)
     for beams, kept in [(1, 1), (2, 2), (4, 1), (5, 5)]:
@@ -64,7 +74,7 @@ def test_it_equals_the_plain_path(language, settings):
 def test_those_comparisons_meet_accepted_guesses_that_copy_and_generate():
     tokenizer, model = half_trained()
     inputs = tokenizer([text for text, _ in PAIRS["python"]], padding=True, return_tensors="np")
-    guesses = model._fast_path()(model, inputs).guess([30] * len(inputs.input_ids))
+    guesses = model._compiled_network()(model, inputs).guess([30] * len(inputs.input_ids))
     accepted = [guess for guess in guesses if model.grammar.accepts(guess.sketch, 30)]
     values = [value for guess in accepted for value in guess.values]
     assert min(values) < model.config.value_vocab_size <= max(values)
@@ -83,11 +93,13 @@ def test_a_guess_that_breaks_the_length_limit_is_searched_again(django, max_leng
 
 @pytest.mark.usefixtures("data_dir")
 @pytest.mark.parametrize("num_beams", [1, 5])
-def test_it_equals_the_plain_path_on_django(django, num_beams, monkeypatch):
+def test_each_equals_the_plain_path_on_django(django, num_beams, monkeypatch):
     texts = get_corpus("django").load("validation").utterances[::4]
-    fast = django(texts, num_beams=num_beams)
-    monkeypatch.setattr(django.model, "_may_compile", False)
-    assert fast == [pytest.approx(r, abs=1e-4) for r in django(texts, num_beams=num_beams)]
+    results = []
+    for model in on_each_path(django.model):
+        monkeypatch.setattr(django, "model", model)
+        results.append(django(texts, num_beams=num_beams))
+    assert results[1:] == [[pytest.approx(result, abs=1e-4) for result in results[0]]] * 2
 
 
 @pytest.mark.parametrize(
@@ -100,7 +112,7 @@ def test_it_equals_the_plain_path_on_django(django, num_beams, monkeypatch):
     ],
     ids=["trained", "in place", "converted", "replaced"],
 )
-def test_it_follows_the_weights(change):
+def test_each_follows_the_weights(change):
     tokenizer, model = half_trained()
     before = generate(tokenizer, model, TEXTS).sequences_scores
     change(tokenizer, model)
@@ -121,11 +133,11 @@ def transpose_in_memory(layer):
     ],
     ids=["bfloat16", "pruned", "transposed"],
 )
-def test_it_leaves_other_weights_to_torch(change):
+def test_other_weights_are_not_given_to_compiled_code(change):
     tokenizer, model = tiny()
-    assert model._fast_path()
+    assert model._compiled_network()
     change(model)
-    assert not model._fast_path()
+    assert not model._compiled_network()
     assert generate(tokenizer, model, TEXTS).sequences_scores.isfinite().all()
 
 
@@ -176,7 +188,7 @@ def test_an_error_on_any_thread_reaches_the_caller_and_leaves_no_thread(django):
 
 def test_numba_can_be_switched_off(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
-    assert not tiny()[1]._fast_path()
+    assert not tiny()[1]._compiled_network()
 
 
 def test_a_short_command_never_loads_numba_and_the_pipeline_does_without_it():

@@ -60,7 +60,7 @@ def test_with_the_package_imported_nothing_prompts(imports, trained):
 parser = transformers.pipeline("semantic-parsing", model={str(trained)!r})
 model = transformers.AutoModelForSeq2SeqLM.from_pretrained({str(trained)!r})
 assert type(model) is c2f_hf.C2FForSemanticParsing and type(parser.tokenizer) is c2f_hf.C2FTokenizer
-print(parser({TEXTS!r}), parser.model._fast_path() is not None)"""
+print(parser({TEXTS!r}), parser.model._compiled_network() is not None)"""
     expected = transformers.pipeline("semantic-parsing", model=str(trained))(TEXTS)
     assert run_python("-c", code, input="") == f"{expected} True\n"
 

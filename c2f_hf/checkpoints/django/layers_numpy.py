@@ -1,0 +1,1 @@
+../../parser/layers_numpy.py

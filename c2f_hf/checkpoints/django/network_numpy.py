@@ -1,0 +1,1 @@
+../../parser/network_numpy.py
