@@ -19,6 +19,7 @@ import transformers
 
 from c2f_hf import checkpoint_path
 from c2f_hf.data.corpora import get_corpus
+from c2f_hf.hub.loading import load_parser
 from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.run import describe_cpu
 
@@ -26,7 +27,7 @@ T5 = "google-t5/t5-small"
 BATCH = 64
 ROUNDS = 3
 TURN = 20  # utterances that one system parses singly before the next has its turn
-OURS, WORKERS = "ours", "ours, a worker on each core"
+OURS = "ours"
 
 Pair = tuple[str, str]
 System = Callable[[Sequence[Pair]], object]
@@ -124,12 +125,12 @@ def rate(system: System, pairs: list[Pair]) -> float:
 
 def report(measure: str, figures: dict[str, list[float]], *, lower_is_better: bool) -> None:
     """A table row for each system: median, quartiles, and how many times better ours is."""
-    ours = [np.median(figures[name]) for name in (OURS, WORKERS) if name in figures]
+    ours = np.median(figures[OURS])
     for name, values in figures.items():
         low, median, high = np.percentile(values, [25, 50, 75])
-        ratios = [f"{(median / own) ** (1 if lower_is_better else -1):.3g}×" for own in ours]
+        ratio = median / ours if lower_is_better else ours / median
         spread = f"{low:.4g}–{high:.4g}" if len(values) > 1 else ""
-        cells = [measure, name, f"{median:.4g}", spread, *[*ratios, ""][:2]]
+        cells = [measure, name, f"{median:.4g}", spread, f"{ratio:.3g}×"]
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
@@ -148,14 +149,19 @@ def main() -> None:
     parser = transformers.pipeline("semantic-parsing", model=checkpoint_path(), device="cpu")
     threads = torch.get_num_threads()
 
-    def ours(**settings: int) -> System:
-        return lambda rows: parser([text for text, _ in rows], **settings)
+    def ours(pipeline: Any = parser, **settings: int) -> System:
+        return lambda rows: pipeline([text for text, _ in rows], **settings)
 
     with tempfile.TemporaryDirectory() as folder:
-        systems = {OURS: ours(), "ours, five beams": ours(num_beams=5), **peers(folder, threads)}
+        systems = {
+            OURS: ours(),
+            "ours, five beams": ours(num_beams=5),
+            "ours, not compiled": ours(load_parser("django")),
+            **peers(folder, threads),
+        }
     print(describe_cpu(), end="\n\n")
-    print("| Measure | System | Median | Quartiles | Ours is better by | With workers |")
-    print("|---" * 6 + "|")
+    print("| Measure | System | Median | Quartiles | Ours is better by |")
+    print("|---" * 5 + "|")
 
     def in_turn() -> Iterator[tuple[str, System]]:
         """Systems take turns, so that a slow spell falls on them all."""
@@ -170,7 +176,7 @@ def main() -> None:
             latencies[name] += [1_000 * timed(system, [p]) for p in single[start : start + TURN]]
     report("One utterance, ms", latencies, lower_is_better=True)
 
-    systems = {OURS: ours(), WORKERS: ours(num_workers=threads)} | systems
+    systems = {**systems, "ours, a worker on each core": ours(num_workers=threads)}
     rates: dict[str, list[float]] = {name: [] for name in systems}
     for _ in range(ROUNDS):
         for name, system in in_turn():
@@ -181,8 +187,8 @@ def main() -> None:
 
     matrix = np.ones((2_000, 2_000), np.float32)
     peak = 2 * len(matrix) ** 3 / min(timed(np.matmul, matrix, matrix) for _ in range(5))
-    done = operations(parser, many) * statistics.median(rates[WORKERS])
-    print(f"\nOur workers do {done / 1e9:.0f} GFLOPS, and a large matrix product {peak / 1e9:.0f}")
+    done = operations(parser, many) * statistics.median(rates[OURS])
+    print(f"\nBatched, we do {done / 1e9:.0f} GFLOPS, and a large matrix product {peak / 1e9:.0f}")
 
 
 if __name__ == "__main__":

@@ -16,14 +16,17 @@ class Request(NamedTuple):
     fields: dict[str, np.ndarray]
 
 
+Row = tuple[int, Request]  # a request and its place among all
+
+
 class Batch(NamedTuple):
-    rows: list[tuple[int, Request]]  # each with its place among all requests
+    rows: list[Row]
     inputs: dict[str, np.ndarray]
 
 
-def in_batches(rows: Iterable[tuple[int, Request]], size: int, width: int) -> Iterator[Batch]:
+def in_batches(rows: Iterable[Row], size: int, width: int) -> Iterator[Batch]:
     """Batches of up to `size` rows, for a search of this width."""
-    gathered: list[tuple[int, Request]] = []
+    gathered: list[Row] = []
     longest = 0
     for row in rows:
         words = len(row[1].utterance) + 1
@@ -38,6 +41,6 @@ def in_batches(rows: Iterable[tuple[int, Request]], size: int, width: int) -> It
         yield _stacked(gathered)
 
 
-def _stacked(rows: list[tuple[int, Request]]) -> Batch:
+def _stacked(rows: list[Row]) -> Batch:
     fields = [request.fields for _, request in rows]
     return Batch(rows, {name: stack([row[name] for row in fields]) for name in fields[0]})

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import Pipeline
 
-from .batches import Batch, Request, in_batches
+from .batches import Batch, Request, Row, in_batches
 from .beam_search import Hypothesis
 from .confidence import confidence, evidence
 from .database import open_database
@@ -120,9 +120,8 @@ class SemanticParsingPipeline(Pipeline):
             return (result for chunk in chunks for result in self._parse(chunk, options))
         rows = list(pairs)
         if options.num_workers > 1 and len(rows) > options.batch_size and self.device.type == "cpu":
-            self._forward(
-                [self.preprocess("a")], _Options()
-            )  # or each worker would load the compiled code
+            # A first search loads the compiled code here, or every worker would have to.
+            self._forward([self.preprocess("a")], _Options())
             return in_processes(lambda part: self._parse(part, options), rows, options.num_workers)
         return self._parse(rows, options)
 
@@ -192,38 +191,47 @@ class SemanticParsingPipeline(Pipeline):
     def _forward(
         self, requests: Iterable[Request], options: _Options, threads: int = 1
     ) -> list[list[Candidate]]:
-        """For each request the best valid candidates, or else the best one. A blank gets none.
-
-        Only the first search runs on other threads. Reading and checks stay on the caller's.
-        """
+        """For each request the best valid candidates, or else the best one. A blank gets none."""
         found: dict[int, list[Candidate]] = {}
 
-        def spoken() -> Iterator[tuple[int, Request]]:
+        def spoken() -> Iterator[Row]:
             for index, request in enumerate(requests):
                 found[index] = []
                 if request.utterance.words:
                     yield index, request
 
-        def settle(rows: Iterable[tuple[int, Request]], searches: list, threads: int) -> None:
-            (width, keep), *wider = searches
-
-            def search(batch: Batch) -> tuple[Batch, list[list[Hypothesis]]]:
-                return batch, self.model._search(batch.inputs, width, keep, options.max_length)
-
-            batches = in_batches(rows, options.batch_size, width)
-            for batch, outputs in in_threads(search, batches, threads):
-                for (index, request), own in zip(batch.rows, outputs, strict=True):
-                    best = self._select(request, own, options)
-                    found[index] = max(found[index] or best, best, key=_count_valid)
-                wanted = options.top_k or 1
-                if wider and (
-                    again := [r for r in batch.rows if _count_valid(found[r[0]]) < wanted]
-                ):
-                    settle(again, wider, 1)
-
         with self.model._evaluating():
-            settle(spoken(), options.searches(), threads)
+            self._settle(spoken(), found, options.searches(), options, threads)
         return list(found.values())
+
+    def _settle(
+        self,
+        rows: Iterable[Row],
+        found: dict[int, list[Candidate]],
+        searches: Sequence[tuple[int, int]],
+        options: _Options,
+        threads: int = 1,
+    ) -> None:
+        """Try the searches in turn on each row, until it has `found` enough that is valid.
+
+        Only the first runs on other threads. Reading and checks stay on the caller's.
+        """
+        (width, keep), *wider = searches
+
+        def search(batch: Batch) -> tuple[Batch, list[list[Hypothesis]]]:
+            return batch, self.model._search(batch.inputs, width, keep, options.max_length)
+
+        batches = in_batches(rows, options.batch_size, width)
+        for batch, outputs in in_threads(search, batches, threads):
+            for (index, request), own in zip(batch.rows, outputs, strict=True):
+                best = self._select(request, own, options)
+                if not found[index] or _count_valid(best) > _count_valid(found[index]):
+                    found[index] = best
+            short = [
+                row for row in batch.rows if _count_valid(found[row[0]]) < (options.top_k or 1)
+            ]
+            if short and wider:
+                self._settle(short, found, wider, options)
 
     def _select(
         self, request: Request, outputs: list[Hypothesis], options: _Options

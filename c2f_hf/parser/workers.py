@@ -26,7 +26,11 @@ def in_threads(work: Callable[[Any], Any], items: Iterable[Any], count: int) -> 
     pool = ThreadPoolExecutor(count)
     try:
         for item in items:
-            pending.append(pool.submit(work, item))
+            try:
+                pending.append(pool.submit(work, item))
+            except RuntimeError:  # pools take no more work once the main thread has ended
+                pending.append(Future())
+                pending[-1].set_result(work(item))
             if len(pending) > _AHEAD * count:
                 yield pending.popleft().result()
         while pending:

@@ -186,6 +186,13 @@ def test_an_error_on_any_thread_reaches_the_caller_and_leaves_no_thread(django):
     assert threading.active_count() == before
 
 
+@pytest.mark.usefixtures("two_threads")
+def test_a_thread_that_outlives_the_main_one_can_still_parse_a_list(django, monkeypatch):
+    expected = django(SENTENCES)
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)
+    assert django(SENTENCES) == expected
+
+
 def test_numba_can_be_switched_off(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     assert not tiny()[1]._compiled_network()
