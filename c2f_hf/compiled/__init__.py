@@ -33,7 +33,7 @@ def _load() -> Callable[..., Network] | None:
         logger.warning("Decoding is slower without Numba: %s", error)
         return None
     if not is_on_disk(fill_sketches):
-        logger.warning("Compiling the decoder, once only. This can take up to a minute.")
+        logger.warning("Compiling the decoder for its first use, which can take up to a minute")
     return CompiledNetwork
 
 

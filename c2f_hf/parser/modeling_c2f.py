@@ -285,6 +285,8 @@ class C2FForSemanticParsing(BaseModel, GenerationMixin):
             raise InputError(f"num_beams must be between 1 and {MAX_BEAMS:,}, not {width}")
         if not 1 <= keep <= width:
             raise InputError(f"num_return_sequences must be between 1 and num_beams, not {keep}")
+        if not len(limits):
+            raise InputError("the batch has no rows")
         if limit < 2:
             raise InputError(f"max_length must be at least 2, not {limit}")
         with self._evaluating():

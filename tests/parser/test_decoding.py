@@ -188,10 +188,12 @@ def test_generate_is_deterministic_in_training_mode_and_leaves_the_mode_alone():
     assert model.training
 
 
-def test_unsupported_options_are_refused_not_ignored():
+def test_unsupported_arguments_are_refused_not_ignored():
     tokenizer, model = tiny()
     with pytest.raises(InputError, match="num_beams"):
         generate(tokenizer, model, TEXTS, num_beams=0)
+    with pytest.raises(InputError, match="no rows"):
+        model.generate(**{k: v[:0] for k, v in tokenizer("go", return_tensors="pt").items()})
     with pytest.raises(TypeError, match="do_sample"):
         generate(tokenizer, model, TEXTS, do_sample=True)
 
