@@ -51,7 +51,7 @@ def __dir__() -> list[str]:
     return __all__
 
 
-# The Auto classes and the pipeline are registered as soon as transformers is imported, whether
-# that happens before this package or after it.
+# The Auto classes, the pipeline and the compiled decoder are registered as soon as transformers is
+# imported, whether that happens before this package or after it.
 register_post_import_hook(lambda _: import_module(".syntax", __name__), "transformers")
 register_post_import_hook(lambda _: import_module(".compiled", __name__), "transformers")
