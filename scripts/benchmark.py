@@ -17,9 +17,8 @@ import numpy as np
 import torch
 import transformers
 
-from c2f_hf import checkpoint_path
+from c2f_hf import Parser, checkpoint_path
 from c2f_hf.data.corpora import get_corpus
-from c2f_hf.hub.loading import load_parser
 from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.run import describe_cpu
 
@@ -97,24 +96,6 @@ def training_rates(pairs: list[Pair], steps: int) -> dict[str, list[float]]:
     return rates
 
 
-def operations(parser: Any, pairs: list[Pair]) -> float:
-    """Floating-point operations in the weights' matrix products, for an average utterance."""
-    model, tokenizer = parser.model, parser.tokenizer
-
-    def size(*modules: torch.nn.Module) -> int:
-        named = [pair for module in modules for pair in module.named_parameters()]
-        return sum(p.numel() for n, p in named if "embedding" not in n and "bridge" not in n)
-
-    total = 0
-    for (text, _), result in zip(pairs, parser([text for text, _ in pairs]), strict=True):
-        sketch = result["sketch"].split()
-        total += (len(tokenizer.tokenize(text)) + 1) * size(model.utterance_encoder)
-        total += (len(sketch) + 1) * size(model.sketch_decoder, model.sketch_encoder)
-        holes = tokenizer.target_language.sketch_holes(sketch)
-        total += len(holes) * size(model.fill_decoder, model.copy_gate)
-    return 2 * total / len(pairs)
-
-
 def rate(system: System, pairs: list[Pair]) -> float:
     """Utterances a second, over as many passes as fill ten seconds."""
     passes: list[float] = []
@@ -146,17 +127,15 @@ def main() -> None:
     pairs = list(zip(test.utterances, test.targets, strict=True))
     random.Random(0).shuffle(pairs)
     single, many = pairs[: args.rows], pairs[: args.batched_rows]
-    parser = transformers.pipeline("semantic-parsing", model=checkpoint_path(), device="cpu")
-    threads = torch.get_num_threads()
+    parser, threads = Parser.from_pretrained("django"), torch.get_num_threads()
 
-    def ours(pipeline: Any = parser, **settings: int) -> System:
-        return lambda rows: pipeline([text for text, _ in rows], **settings)
+    def ours(**settings: Any) -> System:
+        return lambda rows: parser([text for text, _ in rows], **settings)
 
     with tempfile.TemporaryDirectory() as folder:
         systems = {
             OURS: ours(),
             "ours, five beams": ours(num_beams=5),
-            "ours, not compiled": ours(load_parser("django")),
             **peers(folder, threads),
         }
     print(describe_cpu(), end="\n\n")
@@ -176,7 +155,6 @@ def main() -> None:
             latencies[name] += [1_000 * timed(system, [p]) for p in single[start : start + TURN]]
     report("One utterance, ms", latencies, lower_is_better=True)
 
-    systems = {**systems, "ours, a worker on each core": ours(num_workers=threads)}
     rates: dict[str, list[float]] = {name: [] for name in systems}
     for _ in range(ROUNDS):
         for name, system in in_turn():
@@ -184,11 +162,6 @@ def main() -> None:
     report("Batched, utterances/s", rates, lower_is_better=False)
     examples = list(zip(train.utterances, train.targets, strict=True))
     report("Training, examples/s", training_rates(examples, args.steps), lower_is_better=False)
-
-    matrix = np.ones((2_000, 2_000), np.float32)
-    peak = 2 * len(matrix) ** 3 / min(timed(np.matmul, matrix, matrix) for _ in range(5))
-    done = operations(parser, many) * statistics.median(rates[OURS])
-    print(f"\nBatched, we do {done / 1e9:.0f} GFLOPS, and a large matrix product {peak / 1e9:.0f}")
 
 
 if __name__ == "__main__":

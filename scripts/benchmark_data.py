@@ -11,7 +11,7 @@ from c2f_hf import C2FTokenizer
 from c2f_hf.data.checks import check, summarize
 from c2f_hf.data.corpora import get_corpus
 from c2f_hf.data.pairs import Pairs, read_pairs
-from c2f_hf.parser.languages import choose_language
+from c2f_hf.languages.registry import choose_language
 
 
 def write_copies(pairs: Pairs, copies: int, path: Path) -> None:

@@ -17,8 +17,8 @@ from typing import Any
 
 from ship import ship_card
 
+from c2f_hf import Parser
 from c2f_hf.data.corpora import get_corpus
-from c2f_hf.hub.loading import load_parser
 
 SEEDS = (0, 1, 2)
 RECIPES = {
@@ -127,10 +127,10 @@ def confidence(runs: Runs) -> None:
     """The Django parser with five beams, on its own test split and on other corpora's."""
     runs.each("--corpus=django", (0,), "django")()
     path = runs.path("--corpus=django", 0)
-    parser, own = load_parser(path), get_corpus("django").load("test")
+    parser, own = Parser.from_pretrained(path), get_corpus("django").load("test")
     with (path / "predictions.jsonl").open(encoding="utf-8") as lines:
         results = [json.loads(line) for line in lines]
-    equal = parser.tokenizer.target_language.equal
+    equal = parser.codec.language.equal
     judged = [
         (r["confidence"], equal(r["output"], t)) for r, t in zip(results, own.targets, strict=True)
     ]

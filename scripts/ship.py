@@ -10,6 +10,7 @@ CHECKPOINT_FILES = (
     "README.md",
     "config.json",
     "generation_config.json",
+    "graphs.json",
     "model.safetensors",
     "tokenizer_config.json",
     "vocab.json",
@@ -23,22 +24,35 @@ def ship_card(run: Path) -> str:
     return name
 
 
+def trace_again() -> None:
+    from c2f_hf import C2FForSemanticParsing
+    from c2f_hf.modeling.graphs import trace
+
+    for config in ROOT.glob("c2f_hf/checkpoints/*/config.json"):
+        settings = C2FForSemanticParsing.config_class.from_pretrained(config.parent)
+        for name, content in trace(C2FForSemanticParsing, settings).graphs.files().items():
+            config.with_name(name).write_bytes(content)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="the output folder of `c2f train --corpus NAME`")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("run", type=Path, nargs="?", help="the output of `c2f train --corpus NAME`")
+    what.add_argument("--graphs", action="store_true", help="trace the shipped graphs again")
     parser.add_argument("--weights", action="store_true", help="ship the checkpoint in the package")
     args = parser.parse_args()
 
+    if args.graphs:
+        trace_again()
+        return
     name = ship_card(args.run)
     if args.weights:
         shipped = ROOT / "c2f_hf" / "checkpoints" / name
         shutil.rmtree(shipped, ignore_errors=True)
         shipped.mkdir(parents=True)
-        for file in CHECKPOINT_FILES:
-            shutil.copyfile(args.run / file, shipped / file)
-        # Links keep the checkpoint's code current. A wheel holds copies in their place.
-        for module in args.run.glob("*.py"):
-            (shipped / module.name).symlink_to(Path("..", "..", "parser", module.name))
+        # Not the code: the build adds that, so that git needs no copy of the source.
+        for path in [*(args.run / file for file in CHECKPOINT_FILES), *args.run.glob("*.onnx")]:
+            shutil.copyfile(path, shipped / path.name)
 
 
 if __name__ == "__main__":

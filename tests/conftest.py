@@ -41,12 +41,20 @@ def trained(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def django():
-    """The shipped parser."""
+    """The shipped checkpoint's pipeline."""
     import transformers
 
     from c2f_hf import checkpoint_path
 
     return transformers.pipeline("semantic-parsing", model=checkpoint_path("django"))
+
+
+@pytest.fixture(scope="session")
+def parser():
+    """The shipped checkpoint's `Parser`."""
+    from c2f_hf import Parser
+
+    return Parser.from_pretrained("django")
 
 
 @pytest.fixture

@@ -1,14 +1,18 @@
 """Small corpora, tiny models and subprocesses for the tests. The pairs are model-labelled."""
 
+import copy
 import csv
+import functools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
-from c2f_hf import C2FForSemanticParsing, C2FTokenizer
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer, Parser
+from c2f_hf.modeling.torch_network import TorchNetwork
 
 ROOT = Path(__file__).parent.parent
 
@@ -59,6 +63,8 @@ TEXTS = [
     "播放夜曲 12",
 ]
 
+SENTENCES = [f"if x{k} is smaller than {k}, " + "call f. " * (k % 4) for k in range(150)]
+
 
 def tiny(language="python", seed=0, pairs=None, **settings):
     """A tokenizer and a model with random weights, large enough to give uneven distributions."""
@@ -74,6 +80,40 @@ def tiny(language="python", seed=0, pairs=None, **settings):
             parameter.normal_(std=0.5)
     model.generation_config.max_length = 16
     return tokenizer, model.eval()
+
+
+def take_steps(tokenizer, model, steps=1):
+    texts, targets = map(list, zip(*PAIRS[model.config.language], strict=True))
+    batch = tokenizer(texts, targets, padding=True, return_tensors="pt")
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.05, fused=True)
+    for _ in range(steps):
+        model(**batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def half_trained(language="python", seed=0, **settings):
+    """With random weights, few sketches would have holes and fewer would end by themselves."""
+    given = sorted((name, value) for name, value in settings.items() if value is not False)
+    return copy.deepcopy(_half_trained(language, seed, *given))
+
+
+@functools.cache
+def _half_trained(language, seed, *settings):
+    tokenizer, model = tiny(language, seed, dropout=0.0, word_dropout=0.0, **dict(settings))
+    take_steps(tokenizer, model, steps=30)
+    model.generation_config.max_length = 30
+    return tokenizer, model
+
+
+def on_torch(tokenizer, model):
+    """A `Parser` that runs the model's own layers."""
+    return Parser(tokenizer.codec, model.grammar, TorchNetwork(model), model.search_settings)
+
+
+def nearly(results, rel=1e-4):
+    """Equal to results that differ from these only by the rounding of a confidence."""
+    return [r | {"confidence": pytest.approx(r["confidence"], rel=rel, abs=0)} for r in results]
 
 
 def generate(tokenizer, model, texts, **options):

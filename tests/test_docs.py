@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from c2f_hf.parser.languages import LANGUAGES
+from c2f_hf.languages.registry import LANGUAGES
 from tests.support import ROOT
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
@@ -17,7 +17,7 @@ PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").g
 )
 def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("c2f_hf.parser.languages.LANGUAGES", dict(LANGUAGES))
+    monkeypatch.setattr("c2f_hf.languages.registry.LANGUAGES", dict(LANGUAGES))
     blocks = re.findall(
         r"```(csv|sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL
     )

@@ -6,10 +6,13 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
+
+from wrapt import register_post_import_hook
 
 from .. import __version__
-from . import check, demo, evaluate, explain, parse, push, train
+from ..errors import InputError
+from . import check, demo, evaluate, explain, export, parse, push, train
 
 _COMMANDS = {
     "parse": parse,
@@ -17,6 +20,7 @@ _COMMANDS = {
     "evaluate": evaluate,
     "check": check,
     "push": push,
+    "export": export,
     "explain": explain,
     "demo": demo,
 }
@@ -52,12 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    import transformers
-
-    from ..parser.errors import InputError
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    register_post_import_hook(_silence, "transformers")  # which some commands never import
     logger, handler = logging.getLogger("c2f_hf"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -68,6 +67,11 @@ def _run(args: argparse.Namespace) -> int:
         return 2
     finally:
         logger.removeHandler(handler)
+
+
+def _silence(transformers: Any) -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
 
 def _hyphenated(argument: str) -> str:

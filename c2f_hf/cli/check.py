@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..data.checks import announce, check, summarize
-    from ..parser.languages import choose_language
+    from ..languages.registry import choose_language
 
     files = [
         read_file(path, args)

@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..errors import InputError, first_line
     from ..pages.demo import build_demo
-    from ..parser.errors import InputError, first_line
 
     app = build_demo(args.model, revision=args.revision, num_beams=args.num_beams)
     from gradio.themes import Default

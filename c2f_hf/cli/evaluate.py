@@ -27,10 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..data.corpora import get_corpus
+    from ..errors import InputError
     from ..evaluation.scoring import score_parser
-    from ..hub.loading import load_parser
     from ..pages.report import report
-    from ..parser.errors import InputError
+    from ..runtime.parser import Parser
 
     taken = [Path(path).resolve() for path in (args.test_file, args.database) if path]
     for flag, path in (("--predictions", args.predictions), ("--report", args.report)):
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
             args.database or corpus.database_file(),
             args.bleu or corpus.bleu,
         )
-    parser = load_parser(args.model, args.revision)
+    parser = Parser.from_pretrained(args.model, revision=args.revision)
     metrics, results = score_parser(
         parser, pairs, database=database, bleu=bleu, num_beams=args.num_beams
     )
@@ -54,5 +54,5 @@ def run(args: argparse.Namespace) -> int:
     if args.predictions:
         write_file(args.predictions, "".join(json.dumps(result) + "\n" for result in results))
     if args.report:
-        write_file(args.report, report(parser.tokenizer, pairs, results, metrics))
+        write_file(args.report, report(parser.codec, pairs, results, metrics))
     return 0

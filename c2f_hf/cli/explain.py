@@ -13,10 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..hub.loading import load_parser
     from ..pages.explanation import explain
+    from ..runtime.parser import Parser
 
-    parser = load_parser(args.model, args.revision)
+    parser = Parser.from_pretrained(args.model, revision=args.revision)
     explanation = explain(parser, args.text, sketch=args.sketch, num_beams=args.num_beams)
     write_file(args.output, explanation.to_html())
     print(explanation.output)

@@ -35,11 +35,16 @@ def add_fields(parser: argparse.ArgumentParser, arguments: type) -> None:
         parser.add_argument(flag_name(field.name), default=field.default, **options)
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_checkpoint(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", default="django", help="a folder, a Hub id or a shipped name (default: django)"
     )
     parser.add_argument("--revision", help="the branch, tag or commit of a Hub model")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """The flags of a command that parses."""
+    add_checkpoint(parser)
     parser.add_argument(
         "--num-beams", type=int, metavar="N", help="the width of the search (default: 1, greedy)"
     )
@@ -54,7 +59,7 @@ def read_file(path: str, args: argparse.Namespace) -> "Pairs":
 
 
 def write_file(path: str, text: str) -> None:
-    from ..parser.errors import InputError
+    from ..errors import InputError
 
     try:
         Path(path).expanduser().write_text(text, "utf-8")

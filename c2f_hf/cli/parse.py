@@ -2,17 +2,16 @@
 
 import argparse
 import codecs
-import gc
 import json
 import sys
 from collections.abc import Iterator
 from io import BufferedIOBase, IncrementalNewlineDecoder
 from typing import cast
 
+from ..errors import MAX_CHARACTERS
 from .flags import add_model
 
 _CHUNK = 1 << 16  # bytes
-_MANY = 256  # lines at once: a file, not a person, and worth compiling for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,11 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..hub.loading import load_parser
-    from ..parser.errors import MAX_CHARACTERS
+    from ..runtime.parser import Parser
 
-    parser = load_parser(args.model, args.revision)
-    gc.freeze()  # or the collector walks all of transformers now and then, and again at exit
+    parser = Parser.from_pretrained(args.model, revision=args.revision)
     chunks = (
         [args.texts]
         if args.texts
@@ -39,7 +36,6 @@ def run(args: argparse.Namespace) -> int:
     options = {name: getattr(args, name) for name in ("num_beams", "min_confidence", "database")}
     number = status = 0
     for texts in chunks:
-        parser.model._may_compile |= len(texts) >= _MANY
         for result in parser(texts, **options):
             number += 1
             if "error" in result:

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..parser.errors import InputError
-from ..parser.language import Language
-from ..parser.spans import find_span
-from ..parser.words import Utterance
+from ..errors import InputError
+from ..text.language import Language
+from ..text.spans import find_span
+from ..text.words import Utterance
 from .pairs import Pairs
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..parser.errors import InputError
+from ..errors import InputError
 
 # Usual column names, folded by `_fold`, from the most telling group to the least.
 _UTTERANCE_NAMES = (

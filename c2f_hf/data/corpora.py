@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..parser.errors import InputError
+from ..errors import InputError
 from .download import corpus_file
 from .pairs import Pairs, read_pairs
 from .treebank import read_treebank

@@ -5,8 +5,8 @@ import io
 import re
 from collections import Counter
 
-from ..parser.errors import InputError, check_limit
-from ..parser.language import share
+from ..errors import InputError, check_limit
+from ..text.language import share
 from .columns import Row, Wanted, find_header
 
 MAX_LINE = 1_000_000  # characters

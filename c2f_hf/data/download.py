@@ -14,7 +14,7 @@ from pathlib import Path
 
 from huggingface_hub import cached_assets_path, constants
 
-from ..parser.errors import InputError
+from ..errors import InputError
 
 logger = logging.getLogger(__name__)
 

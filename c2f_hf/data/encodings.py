@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import charset_normalizer
 
-from ..parser.errors import InputError
+from ..errors import InputError
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it begins with

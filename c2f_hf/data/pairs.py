@@ -14,7 +14,7 @@ import pyarrow
 import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
-from ..parser.errors import InputError
+from ..errors import InputError
 from .columns import Row, Wanted, lay_out
 from .delimited import read_delimited
 from .encodings import decode
@@ -64,8 +64,13 @@ def load_pairs(
 ) -> Dataset:
     """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file into "utterance" and "target".
 
-    Columns are found by their usual names or, if there are two, by position; the keywords choose
-    them by name or by a number from 1. Cells stay text. A row with one empty cell is kept.
+    Cells stay text. A row with one empty cell is kept.
+
+    Args:
+        source: The file, or a `datasets.Dataset`.
+        utterance_column, target_column: A name, or a number from 1. By default columns are found
+            by their usual names or, if there are two, by position.
+        encoding: A text file's encoding, if the guess is wrong.
 
     Raises:
         InputError: If the file can't be read, or can be read in more than one way.

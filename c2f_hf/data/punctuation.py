@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from ..parser.language import share
+from ..text.language import share
 
 _MARKS = tuple(".,?!。？！")
 _NEARLY_ALL = 0.8

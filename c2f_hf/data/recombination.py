@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from ..parser.errors import InputError
-from ..parser.language import Language
-from ..parser.words import Utterance
+from ..errors import InputError
+from ..text.language import Language
+from ..text.words import Utterance
 
 _CONTEXT = 2  # sketch tokens before a value that tell what sort of value it is
 _MOST_REPLACED = 4  # sketch tokens around a value that a phrase may take the place of

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..parser.errors import InputError
+from ..errors import InputError
 from .columns import Row
 from .delimited import lines_of
 

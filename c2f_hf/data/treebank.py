@@ -8,7 +8,7 @@ from pathlib import Path
 import conllu
 from conllu.exceptions import ParseException
 
-from ..parser.errors import MAX_WORDS, InputError, check_limit, first_line
+from ..errors import MAX_WORDS, InputError, check_limit, first_line
 from .encodings import decode
 from .pairs import Pairs
 

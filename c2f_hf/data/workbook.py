@@ -9,7 +9,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from ..parser.errors import InputError
+from ..errors import InputError
 from .columns import Row, Wanted, find_header
 
 

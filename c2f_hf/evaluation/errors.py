@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..data.pairs import Pairs
-from ..parser.errors import InputError
-from ..parser.pipeline_c2f import Result
-from ..parser.spans import find_span
-from ..parser.tokenization_c2f import C2FTokenizer
+from ..errors import InputError
+from ..runtime.request import Result
+from ..text.codec import Codec
+from ..text.spans import find_span
 
 STRUCTURE, VALUE, UNUSABLE = "wrong structure", "wrong value", "unusable row"
 
@@ -38,8 +38,8 @@ class Mistakes:
     unknown_words: Counter[str] = field(default_factory=Counter)
 
 
-def find_mistakes(tokenizer: C2FTokenizer, pairs: Pairs, results: Sequence[Result]) -> Mistakes:
-    language, (words, tokens, values, _) = tokenizer.target_language, tokenizer.vocabularies
+def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mistakes:
+    language, (words, tokens, values, _) = codec.language, codec.vocabularies
     found = Mistakes()
     for row, text, target, result in zip(
         pairs.rows, pairs.utterances, pairs.targets, results, strict=True
@@ -49,7 +49,7 @@ def find_mistakes(tokenizer: C2FTokenizer, pairs: Pairs, results: Sequence[Resul
         if found.right[-1]:
             continue
         try:
-            utterance, gold = tokenizer._read(text), language.split(target, text)
+            utterance, gold = codec.cut(text), language.split(target, text)
             if not utterance.words:
                 raise InputError("the utterance is empty")
         except InputError as error:

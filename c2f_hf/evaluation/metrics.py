@@ -10,9 +10,9 @@ import datasets
 import evaluate
 import sacrebleu
 
-from ..parser.database import open_database
-from ..parser.language import Language, share
-from ..parser.languages import language_class
+from ..languages.database import open_database
+from ..languages.registry import language_class
+from ..text.language import Language, share
 
 _INPUTS = """
 Args:
@@ -30,7 +30,13 @@ Returns:
 
 
 class ParsingMetric(evaluate.Metric):
-    """Exact match by a language's equality, and the figures that explain it."""
+    """Exact match by a language's equality, and the figures that explain it.
+
+    `help(ParsingMetric().compute)` lists what it takes and gives.
+
+    Args:
+        kwargs: Those of `evaluate.Metric`.
+    """
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"keep_in_memory": True} | kwargs)
@@ -38,7 +44,7 @@ class ParsingMetric(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
         return evaluate.MetricInfo(
-            description=self.__doc__,
+            description=str(self.__doc__).partition("\n")[0],
             citation="",
             inputs_description=_INPUTS,
             features=datasets.Features({"predictions": text, "references": text}),

@@ -4,14 +4,15 @@ import os
 from typing import Any
 
 from ..data.pairs import Pairs
-from ..parser.errors import InputError
-from ..parser.language import Language
-from ..parser.pipeline_c2f import Result, SemanticParsingPipeline
+from ..errors import InputError
+from ..runtime.parser import Parser
+from ..runtime.request import Result
+from ..text.language import Language
 from .metrics import ParsingMetric
 
 
 def score_parser(
-    parser: SemanticParsingPipeline,
+    parser: Parser,
     pairs: Pairs,
     *,
     database: str | os.PathLike[str] | None = None,
@@ -19,7 +20,7 @@ def score_parser(
     num_beams: int | None = None,
 ) -> tuple[dict[str, float], list[Result]]:
     """The metrics, and the parser's result for each pair."""
-    language = parser.tokenizer.target_language
+    language = parser.codec.language
     gold = [
         _gold_sketch(language, *pair) for pair in zip(pairs.utterances, pairs.targets, strict=True)
     ]

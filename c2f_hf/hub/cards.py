@@ -7,9 +7,9 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
+from ..errors import MAX_CHARACTERS, MAX_WORDS
 from ..evaluation.names import METRIC_NAMES
-from ..parser.configuration_c2f import TASK, BaseConfig
-from ..parser.errors import MAX_CHARACTERS, MAX_WORDS
+from ..modeling.configuration_c2f import TASK, BaseConfig
 
 CARD_NAME = "README.md"
 
@@ -29,7 +29,7 @@ def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> Model
     metadata = ModelCardData(
         library_name="transformers",
         license=data.get("license"),
-        tags=[task, "coarse-to-fine", "custom_code" if config._auto_class else "spigot"],
+        tags=[task, "coarse-to-fine", "custom_code" if config.carries_code else "spigot"],
         model_name=f"c2f-{data['id'].rpartition('/')[2]}" if run else None,
         eval_results=[
             EvalResult(

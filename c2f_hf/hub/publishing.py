@@ -9,9 +9,10 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from ..parser.errors import InputError, first_line
+from ..errors import InputError, first_line
+from ..runtime.checkpoint import locate
 from .cards import CARD_NAME, card_for_hub
-from .loading import load_model, locate
+from .loading import load_model
 
 
 def check_access(repo_id: str) -> None:

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from ..hub.loading import load_parser
-from ..parser.errors import InputError
+from ..errors import InputError
+from ..runtime.parser import Parser
 from .explanation import explain
 from .rendering import fragment
 
@@ -15,19 +15,25 @@ def build_demo(
     revision: str | None = None,
     num_beams: int | None = None,
 ) -> Any:
-    """A `gradio.Blocks` for a folder, a Hub id or a shipped name, not yet launched."""
+    """A `gradio.Blocks` in which to try a parser, not yet launched.
+
+    Args:
+        model: A folder, a shipped name or a Hub id.
+        revision: The branch, tag or commit of a Hub model.
+        num_beams: The width of the search; 1 is greedy.
+    """
     try:
         import gradio
     except ImportError:
         raise InputError("the demo needs Gradio: install c2f_hf[demo], or gradio") from None
-    parser = load_parser(model, revision)
+    parser = Parser.from_pretrained(model, revision=revision)
 
     def show(text: str, sketch: str | None = None) -> tuple[str, str]:
         try:
             explanation = explain(parser, text or "", sketch=sketch or None, num_beams=num_beams)
         except InputError as error:
             return sketch or "", fragment("message.html", message=error)
-        return explanation.sketch, explanation._repr_html_()
+        return explanation.sketch, explanation.to_fragment()
 
     with gradio.Blocks(title="Coarse-to-Fine", analytics_enabled=False) as app:
         gradio.Markdown("# Coarse-to-Fine")

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
-import torch
-
-from ..parser.errors import InputError
-from ..parser.network import FIELDS
-from ..parser.pipeline_c2f import Result, SemanticParsingPipeline
-from ..parser.value_options import Routes
-from ..parser.words import Utterance
+from ..errors import InputError
+from ..runtime.batches import padded
+from ..runtime.parser import Parser
+from ..runtime.request import Request, Result
+from ..search.replay import Replay, replay
+from ..text.spans import occurrences
 from .rendering import fragment, page
 
 _CANDIDATES = 5
@@ -46,9 +45,13 @@ class Explanation:
 
     def to_html(self) -> str:
         """A self-contained page."""
-        return page(self.utterance, self._repr_html_())
+        return page(self.utterance, self.to_fragment())
 
     def _repr_html_(self) -> str:
+        return self.to_fragment()
+
+    def to_fragment(self) -> str:
+        """HTML with its own styles, to be placed inside another page."""
         copied = [False] * len(self.utterance)
         for words in (hole.words for hole in self.holes if hole.words):
             start, end = self._bounds[words[0]][0], self._bounds[words[-1]][1]
@@ -66,68 +69,55 @@ class Explanation:
         )
 
 
-@torch.no_grad()
 def explain(
-    parser: SemanticParsingPipeline,
-    text: str,
-    *,
-    sketch: str | None = None,
-    num_beams: int | None = None,
+    parser: Any, text: str, *, sketch: str | None = None, num_beams: int | None = None
 ) -> Explanation:
-    """Explain what `parser(text, sketch=sketch, num_beams=num_beams)` gives."""
-    model, tokenizer, request = parser.model, parser.tokenizer, parser.preprocess(text, sketch)
-    utterance, language = request.utterance, tokenizer.target_language
+    """Explain what `parser(text, sketch=sketch, num_beams=num_beams)` gives.
+
+    Args:
+        parser: A `Parser`, or a `semantic-parsing` pipeline.
+        text: One utterance.
+        sketch: A sketch to fill instead of predicting one.
+        num_beams: The width of the search; 1 is greedy.
+    """
+    parser = parser if isinstance(parser, Parser) else parser.as_parser()
+    request, options = parser.read(text, sketch), parser.options(num_beams=num_beams)
+    utterance, language = request.utterance, parser.codec.language
     if not utterance.words:
         raise InputError("the utterance is blank, so there is nothing to explain")
-    options = parser._options(num_beams=num_beams)
-    (found,) = parser._forward([request], options)
-    result: Any = parser.postprocess(found, options, calibrated=sketch is None)
+    parser.find_candidates([request], options)
+    result: Any = request.result(options, parser.settings.calibration)
     others = parser(text, sketch=sketch, num_beams=num_beams, top_k=_CANDIDATES)
-
-    inputs = {
-        name: torch.tensor(request.fields[name][None]).to(model.device).long() for name in FIELDS
-    }
-    with model._evaluating():
-        forced = model._force(model._read(**inputs), inputs["input_ids"].new_tensor([found[0].ids]))
-        heads = model.heads(**inputs)[0] if hasattr(model, "heads") else None
-    count = len(language.sketch_holes(found[0].sketch))
-    sketch_attention = [] if forced.gates is None else forced.sketch_attentions[0].tolist()
-    fill_attention = [] if forced.gates is None else forced.fill_attentions[0, :count].tolist()
-    gates = [None] * count if forced.gates is None else forced.gates[0, :count].tolist()
+    with parser.networks.decoding() as network:
+        seen = replay(network, parser.grammar, padded([request]), request.candidates[0].ids)
     return Explanation(
         utterance=text,
         words=utterance.words,
         **result,
-        holes=_holes(parser, utterance, request.fields, found[0].ids, gates, fill_attention),
-        sketch_attention=sketch_attention,
-        fill_attention=fill_attention,
+        holes=_holes(parser, request, seen),
+        sketch_attention=seen.sketch_attention,
+        fill_attention=seen.fill_attention,
         alternatives=[r for r in others if not language.equal(r["output"], result["output"])],
-        heads=heads,
+        heads=seen.heads,
         _bounds=list(zip(utterance.starts, utterance.ends, strict=True)),
     )
 
 
-def _holes(
-    parser: SemanticParsingPipeline,
-    utterance: Utterance,
-    fields: dict[str, Any],
-    ids: tuple[int, ...],
-    gates: list[float | None],
-    attention: list[list[float]],
-) -> list[Hole]:
-    tokenizer, config = parser.tokenizer, parser.model.config
-    _, sketch_vocabulary, known, _ = tokenizer.vocabularies
-    sketch, values = tokenizer._decode_parts(ids, utterance)
-    owners = [token for token in sketch for _ in tokenizer.target_language.holes(token)]
-    routes = Routes(fields["span_ends"], fields["aliases"], len(known), config.copy_mode)
+def _holes(parser: Parser, request: Request, seen: Replay) -> list[Hole]:
+    codec, ids, aliases = parser.codec, request.candidates[0].ids, request.fields["aliases"]
+    _, sketch_vocabulary, known, _ = codec.vocabularies
+    sketch, values = codec.decode(ids, request.utterance)
+    owners = [token for token in sketch for _ in codec.language.holes(token)]
     holes = []
-    for k, (token, value, gate) in enumerate(zip(owners, values, gates, strict=True)):
-        places = list(routes.words(ids[len(sketch) + 1 + k] - len(sketch_vocabulary)))
+    for k, (token, value) in enumerate(zip(owners, values, strict=True)):
+        gate = seen.gates[k] if seen.gates else None
+        route = ids[len(sketch) + 1 + k] - len(sketch_vocabulary)
+        places = occurrences(route, aliases.tolist(), len(known))
         # A value that both routes can give is credited to the one that the gate favours.
-        if value in known.ids and (config.copy_mode == "oov" or (gate is not None and gate < 0.5)):
+        is_generated = parser.settings.copy_mode == "oov" or (gate is not None and gate < 0.5)
+        if value in known.ids and is_generated:
             places = []
-        if attention:
-            places.sort(key=lambda words: -attention[k][words.start])
-        words = range(places[0].start, places[0].stop) if places else range(0)
-        holes.append(Hole(token, value, words, gate))
+        if seen.fill_attention:
+            places.sort(key=lambda words: -seen.fill_attention[k][words.start])
+        holes.append(Hole(token, value, places[0] if places else range(0), gate))
     return holes

@@ -11,9 +11,9 @@ from ..data.pairs import Pairs
 from ..evaluation.errors import STRUCTURE, UNUSABLE, VALUE, find_mistakes
 from ..evaluation.metrics import confidence_bins
 from ..evaluation.names import METRIC_NAMES
-from ..parser.language import share
-from ..parser.pipeline_c2f import Result
-from ..parser.tokenization_c2f import C2FTokenizer
+from ..runtime.request import Result
+from ..text.codec import Codec
+from ..text.language import share
 from .rendering import fragment, page
 
 _MOST_LISTED = 10
@@ -24,9 +24,9 @@ Marked = list[tuple[str, bool]]  # stretches of a text, and whether each differs
 
 
 def report(
-    tokenizer: C2FTokenizer, pairs: Pairs, results: Sequence[Result], metrics: Mapping[str, float]
+    codec: Codec, pairs: Pairs, results: Sequence[Result], metrics: Mapping[str, float]
 ) -> str:
-    mistakes = find_mistakes(tokenizer, pairs, results)
+    mistakes = find_mistakes(codec, pairs, results)
     confidences = [result["confidence"] for result in results]
     failures = sorted(mistakes.failures, key=lambda failure: -failure.confidence)
     title = f"Errors on {Path(pairs.name).name}"

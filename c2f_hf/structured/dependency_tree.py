@@ -12,10 +12,13 @@ from .structure import Lengths, Structure, arc_mask, infeasible, read_lengths
 class DependencyTree(Structure):
     """`scores[batch, dependent, head]`; position 0 is the root, and `lengths` count words.
 
-    Exactly one word hangs from the root. In a projective tree no two arcs cross.
+    Exactly one word hangs from the root.
+
+    Args:
+        projective: Whether no two arcs may cross.
     """
 
-    _part_cost = 0.5  # a wrong head is one arc missing and one extra
+    cost_of_a_part = 0.5  # a wrong head is one arc missing and one extra
 
     def __init__(self, *, projective: bool = False) -> None:
         self.projective = projective
@@ -31,7 +34,7 @@ class DependencyTree(Structure):
             from .chu_liu_edmonds import decode
 
         counts = np.array(self._counts(scores, lengths), dtype=np.int64)
-        self._check(scores, lengths)
+        self.check_scores(scores, lengths)
         dtype = torch.promote_types(scores.dtype, torch.float32)
         given = np.ascontiguousarray(scores.detach().to("cpu", dtype).numpy())
         z = np.zeros(given.shape, given.dtype)
@@ -40,7 +43,7 @@ class DependencyTree(Structure):
         return torch.from_numpy(z).to(scores)
 
     def log_partition(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        counts, masked = self._counts(scores, lengths), self._masked(scores, lengths)
+        counts, masked = self._counts(scores, lengths), self.masked_scores(scores, lengths)
         # Every word has one head, so shifting its scores shifts all trees alike.
         shifts = masked.detach().logsumexp(-1, keepdim=True).nan_to_num(neginf=0.0)
         normalized = masked - shifts
@@ -61,7 +64,7 @@ class DependencyTree(Structure):
             totals = torch.stack(rows)
         return totals + shifts.sum((1, 2))
 
-    def _relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
+    def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         """Onto one simplex for each dependent, over its heads."""
         return simplex_shift(z, step, allowed)
 

@@ -83,7 +83,7 @@ class SPIGOT:
         step = -self.step_size * g
         if self.projection == "exact":
             return -scale * hull_shift(lambda s: structure.argmax(s, lengths), z, step, allowed)
-        return -scale * structure._relaxed_shift(z, step, allowed, lengths)
+        return -scale * structure.relaxed_shift(z, step, allowed, lengths)
 
     def _scale(self) -> float:
         if self.loss_scale is not None:
@@ -128,6 +128,6 @@ class _Argmax(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, g: Tensor) -> Any:
         scores, z = ctx.saved_tensors
-        allowed = ctx.structure._allowed(scores, ctx.lengths)
+        allowed = ctx.structure.allowed_parts(scores, ctx.lengths)
         gradient = ctx.proxy(z, g.masked_fill(~allowed, 0), allowed, ctx.structure, ctx.lengths)
         return gradient.to(scores), None, None, None

@@ -34,10 +34,10 @@ class LabelledGraph(Structure):
 
     def _options(self, scores: Tensor, lengths: Lengths) -> Tensor:
         """For each pair of words, the score of no arc and then of an arc with each label."""
-        masked = self._masked(scores, lengths)
+        masked = self.masked_scores(scores, lengths)
         return pad(masked[..., :1] + masked[..., 1:], (1, 0))
 
-    def _relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
+    def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         """Arcs are clamped to [0, 1], and then each arc's labels made to add up to it."""
         labels = allowed[..., :1] & allowed[..., 1:]
         arcs = step[..., :1].clamp(-z[..., :1], 1 - z[..., :1]) * labels.any(-1, keepdim=True)

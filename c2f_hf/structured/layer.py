@@ -9,7 +9,9 @@ from .structure import Lengths, Structure
 class StructuredArgmax(nn.Module):
     """Scores → the best structure, as 0s and 1s of the same shape, with 0 in the padding.
 
-    The gradient is the estimator's, which is `SPIGOT()` by default.
+    Args:
+        structure: The set to choose from, such as `DependencyTree()`.
+        estimator: What gives the gradient; `SPIGOT()` by default.
     """
 
     def __init__(self, structure: Structure, estimator: Estimator | None = None) -> None:
@@ -18,7 +20,13 @@ class StructuredArgmax(nn.Module):
         self.estimator = estimator or SPIGOT()
 
     def forward(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        self.structure._check(scores, lengths)
+        """The best structure of each row.
+
+        Args:
+            scores: `[batch, ...]`, one for each part; −inf forbids it.
+            lengths: `[batch]`, if rows are padded. The structure says what they count.
+        """
+        self.structure.check_scores(scores, lengths)
         return self.estimator(self.structure, scores, lengths)
 
     def extra_repr(self) -> str:

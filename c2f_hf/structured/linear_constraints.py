@@ -16,7 +16,11 @@ _INFEASIBLE = 2  # a status of scipy's `milp`
 class LinearConstraints(Structure):
     """Binary z with `matrix @ z <= bounds`, for `scores[batch, part]`. It has no marginals.
 
-    `matrix` is dense or a SciPy sparse array. Parts beyond a row's length are held at 0.
+    Parts beyond a row's length are held at 0.
+
+    Args:
+        matrix: `[constraint, part]`, dense or a SciPy sparse array.
+        bounds: `[constraint]`, the most that each may add up to.
     """
 
     def __init__(self, matrix: Any, bounds: Any) -> None:
@@ -37,9 +41,9 @@ class LinearConstraints(Structure):
         return prefix_mask(scores, lengths)
 
     def argmax(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        return self._solve(self._masked(scores.detach(), lengths), binary=True).to(scores)
+        return self._solve(self.masked_scores(scores.detach(), lengths), binary=True).to(scores)
 
-    def _relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
+    def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         """Onto the linear relaxation, {0 ≤ p ≤ 1, Ap ≤ b}."""
         return hull_shift(lambda scores: self._solve(scores, binary=False), z, step, allowed)
 

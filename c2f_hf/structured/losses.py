@@ -12,9 +12,15 @@ def hinge_loss(
     """max over z of (z − gold)·scores + cost(z).
 
     The cost is the number of wrong heads or choices, or else of parts that differ.
+
+    Args:
+        structure: The set of structures.
+        scores: `[batch, ...]`, one for each part.
+        gold: The right structure, as 0s and 1s in the shape of `scores`.
+        lengths: `[batch]`, if rows are padded.
     """
     wide, gold = _read(structure, scores, gold, lengths)
-    cost = structure._part_cost
+    cost = structure.cost_of_a_part
     difference = structure.argmax(wide.detach() + cost * (1 - 2 * gold), lengths) - gold
     return _finish(_dot(difference, wide) + cost * difference.abs().flatten(1).sum(1), scores)
 
@@ -22,7 +28,14 @@ def hinge_loss(
 def likelihood_loss(
     structure: Structure, scores: Tensor, gold: Tensor, lengths: Lengths = None
 ) -> Tensor:
-    """−log p(gold) = log Z − gold·scores, for a structure with marginals."""
+    """−log p(gold) = log Z − gold·scores, for a structure with marginals.
+
+    Args:
+        structure: The set of structures.
+        scores: `[batch, ...]`, one for each part.
+        gold: The right structure, as 0s and 1s in the shape of `scores`.
+        lengths: `[batch]`, if rows are padded.
+    """
     wide, gold = _read(structure, scores, gold, lengths)
     return _finish(structure.log_partition(wide, lengths) - _dot(gold, wide), scores)
 
@@ -32,7 +45,7 @@ def _read(
 ) -> tuple[Tensor, Tensor]:
     if gold.shape != scores.shape:
         raise ValueError(f"gold must have the scores' shape, {list(scores.shape)}")
-    wide = structure._masked(scores, lengths)
+    wide = structure.masked_scores(scores, lengths)
     gold = gold.to(wide) * structure.mask(scores, lengths)
     if (forbidden := (gold > 0) & wide.isneginf()).any():
         raise ValueError(f"row {int(forbidden.nonzero()[0, 0])} scores a gold part as -inf")

@@ -10,7 +10,7 @@ from .structure import Lengths, Structure, infeasible, prefix_mask
 class OneOfK(Structure):
     """`scores[batch, ..., choice]`: one choice along the last axis. `lengths` count choices."""
 
-    _part_cost = 0.5  # a wrong choice is one part missing and one extra
+    cost_of_a_part = 0.5  # a wrong choice is one part missing and one extra
 
     def mask(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
         if scores.ndim < 2:
@@ -24,11 +24,11 @@ class OneOfK(Structure):
     def log_partition(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
         return self._feasible(scores, lengths).logsumexp(-1, keepdim=True).flatten(1).sum(1)
 
-    def _relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
+    def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         return simplex_shift(z, step, allowed)
 
     def _feasible(self, scores: Tensor, lengths: Lengths) -> Tensor:
-        masked = self._masked(scores, lengths)
+        masked = self.masked_scores(scores, lengths)
         if (stuck := masked.isneginf().all(-1)).any():
             raise infeasible(int(stuck.nonzero()[0, 0]), "choice")
         return masked

@@ -18,7 +18,7 @@ class Structure(ABC):
     `argmax`. If its batches are padded it also writes `mask`, and for marginals `log_partition`.
     """
 
-    _part_cost = 1.0  # in the hinge loss, for each part that is missing or extra
+    cost_of_a_part = 1.0  # in the hinge loss, for each part that is missing or extra
 
     @abstractmethod
     def argmax(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
@@ -40,14 +40,14 @@ class Structure(ABC):
             total = self.log_partition(inputs, lengths).sum()
             return torch.autograd.grad(total, inputs, create_graph=tracked)[0]  # μ = ∂ log Z / ∂s
 
-    def _relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
+    def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         """proj(z + step) − z, onto a set that holds all structures and is cheap to project onto."""
         return hull_shift(lambda scores: self.argmax(scores, lengths), z, step, allowed)
 
-    def _allowed(self, scores: Tensor, lengths: Lengths) -> Tensor:
+    def allowed_parts(self, scores: Tensor, lengths: Lengths) -> Tensor:
         return self.mask(scores, lengths) & (scores > -torch.inf)
 
-    def _check(self, scores: Tensor, lengths: Lengths) -> None:
+    def check_scores(self, scores: Tensor, lengths: Lengths) -> None:
         if not scores.is_floating_point():
             raise ValueError(f"scores must be floating point, not {scores.dtype}")
         if scores.numel() and not scores.detach().max().item() < torch.inf:
@@ -55,9 +55,9 @@ class Structure(ABC):
             if unusable.any():
                 raise ValueError(f"row {int(unusable.nonzero()[0, 0])} has a NaN or +inf score")
 
-    def _masked(self, scores: Tensor, lengths: Lengths) -> Tensor:
+    def masked_scores(self, scores: Tensor, lengths: Lengths) -> Tensor:
         """The scores, checked, in float64, and with −inf for padding."""
-        self._check(scores, lengths)
+        self.check_scores(scores, lengths)
         return scores.double().masked_fill(~self.mask(scores, lengths), -torch.inf)
 
 

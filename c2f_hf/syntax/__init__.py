@@ -28,12 +28,12 @@ __all__ = [
     "TreeClassifierConfig",
 ]
 
-_MODELS: list[tuple[Any, Any]] = [
+MODELS: list[tuple[Any, Any]] = [
     (C2FWithSyntax, C2FSyntaxTokenizer),
     (DependencyParser, SentenceTokenizer),
     (TreeClassifier, SentenceTokenizer),
 ]
-for _model, _tokenizer in _MODELS:
+for _model, _tokenizer in MODELS:
     AutoConfig.register(_model.config_class.model_type, _model.config_class)
     AutoModel.register(_model.config_class, _model)
     AutoTokenizer.register(_model.config_class, _tokenizer)

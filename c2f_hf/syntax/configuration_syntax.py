@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..parser.configuration_c2f import BaseConfig, C2FConfig
+from ..modeling.configuration_c2f import BaseConfig, C2FConfig
 
 
 @dataclass
 class TreeSettings:
-    """
+    """Settings of a dependency parser, and of how a model reads its tree.
+
     Args:
         vocab_size, embedding_size, hidden_size, dropout, word_dropout: Of the parser's encoder.
         projective: Whether arcs may not cross.
@@ -34,13 +35,25 @@ class TreeSettings:
 
 
 class DependencyParserConfig(BaseConfig):
+    """Settings of a `DependencyParser`.
+
+    Args:
+        tree: The dependency parser's settings, as keywords of `TreeSettings`.
+    """
+
     model_type = "c2f-dependency-parser"
 
     tree: dict[str, Any] | None = None
 
 
 class TreeClassifierConfig(BaseConfig):
-    """The sizes are those of the classifier's own encoder. With no `tree` it uses no syntax."""
+    """Settings of a `TreeClassifier`.
+
+    Args:
+        tree: The dependency parser's settings, as keywords of `TreeSettings`. None uses no syntax.
+        vocab_size, embedding_size, hidden_size, dropout, word_dropout: Of its own encoder, as in
+            `C2FConfig`.
+    """
 
     model_type = "c2f-tree-classifier"
 
@@ -53,7 +66,13 @@ class TreeClassifierConfig(BaseConfig):
 
 
 class C2FSyntaxConfig(C2FConfig):
+    """Settings of a `C2FWithSyntax`: those of `C2FConfig`, and one more.
+
+    Args:
+        tree: The dependency parser's settings, as keywords of `TreeSettings`.
+    """
+
     model_type = "c2f-syntax"
-    _auto_class = None
+    carries_code = False
 
     tree: dict[str, Any] | None = None

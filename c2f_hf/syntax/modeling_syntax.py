@@ -8,9 +8,10 @@ from torch.nn.functional import cross_entropy
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput
 
-from ..parser.errors import InputError
-from ..parser.modeling_base import BaseModel
-from ..parser.modeling_c2f import C2FForSemanticParsing
+from ..errors import InputError
+from ..modeling.modeling_base import BaseModel
+from ..modeling.modeling_c2f import C2FForSemanticParsing
+from ..modeling.stages import Steps
 from .configuration_syntax import (
     C2FSyntaxConfig,
     DependencyParserConfig,
@@ -22,7 +23,12 @@ from .tree_layer import TreeAwareEncoder, TreeLayer
 
 class _HasTrees:
     def heads(self, feature_ids: Tensor, **inputs: Any) -> list[list[int]]:
-        """For each row of the tokenizer's output, each word's head: from 1, or 0 for the root."""
+        """For each row of the tokenizer's output, each word's head: from 1, or 0 for the root.
+
+        Args:
+            feature_ids: That field of the tokenizer's output.
+            inputs: Its other fields, which are not needed.
+        """
         return tree_layer_of(self).heads(feature_ids)
 
 
@@ -40,7 +46,11 @@ class DependencyParserOutput(ModelOutput):
 
 
 class DependencyParser(BaseModel, _HasTrees):
-    """Gives each word its head. Arcs are unlabelled."""
+    """Gives each word its head. Arcs are unlabelled.
+
+    Args:
+        config: A `DependencyParserConfig`.
+    """
 
     config_class = DependencyParserConfig
 
@@ -63,7 +73,11 @@ class DependencyParser(BaseModel, _HasTrees):
 
 
 class TreeClassifier(BaseModel, _HasTrees):
-    """Classifies a sentence from its words and their tree."""
+    """Classifies a sentence from its words and their tree.
+
+    Args:
+        config: A `TreeClassifierConfig`.
+    """
 
     config_class = TreeClassifierConfig
 
@@ -90,11 +104,22 @@ class TreeClassifier(BaseModel, _HasTrees):
 
 
 class C2FWithSyntax(C2FForSemanticParsing, _HasTrees):
-    """The Coarse-to-Fine parser, with an utterance encoder that reads a dependency tree."""
+    """The Coarse-to-Fine parser, with an utterance encoder that reads a dependency tree.
+
+    Args:
+        config: A `C2FSyntaxConfig`.
+    """
 
     config: C2FSyntaxConfig
     config_class = C2FSyntaxConfig
-    _auto_class = None
+    carries_code = False
 
-    def _new_encoder(self) -> TreeAwareEncoder:
+    def steps(self) -> Steps:
+        """Those of its stages, and one that shows the tree."""
+        return super().steps() | {"find_heads": self._find_heads}
+
+    def _find_heads(self, feature_ids: Tensor) -> dict[str, Any]:
+        return {"heads": self.heads(feature_ids)}
+
+    def new_encoder(self) -> TreeAwareEncoder:
         return TreeAwareEncoder(self.config, TreeSettings(**self.config.tree or {}))

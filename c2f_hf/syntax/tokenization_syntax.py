@@ -8,11 +8,12 @@ import numpy as np
 import regex
 from transformers import BatchEncoding
 
-from ..parser.errors import MAX_WORDS, check_limit, check_text
-from ..parser.tokenization_base import BaseTokenizer, listed, reading_vocabulary
-from ..parser.tokenization_c2f import C2FTokenizer
-from ..parser.vocabulary import Vocabulary
-from ..parser.words import spelling_features
+from ..errors import MAX_WORDS, check_limit, check_text
+from ..modeling.tokenization_base import BaseTokenizer, listed, vocabulary_file
+from ..modeling.tokenization_c2f import C2FTokenizer
+from ..text.codec import reading_json
+from ..text.vocabulary import Vocabulary
+from ..text.words import spelling_features
 
 LEXICON_WIDTH = 5  # ids for each word
 
@@ -58,6 +59,10 @@ def split_words(text: str) -> list[str]:
 class SentenceTokenizer(BaseTokenizer):
     """For `DependencyParser` and `TreeClassifier`. The last columns of `feature_ids` are the
     parser's; `input_ids` and the other columns are the classifier's.
+
+    Args:
+        vocab_file: A saved `vocab.json`.
+        lexicons: In its place, the classifier's words and the parser's.
     """
 
     model_input_names = ["input_ids", "attention_mask", "feature_ids"]
@@ -69,7 +74,7 @@ class SentenceTokenizer(BaseTokenizer):
         **kwargs: Any,
     ) -> None:
         if lexicons is None:
-            with reading_vocabulary(vocab_file, kwargs.get("name_or_path")) as content:
+            with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
                 lexicons = Lexicon(content["words"]), Lexicon(content["tree"])
         self.lexicon, self.tree_lexicon = lexicons
         super().__init__(self.lexicon.vocabulary, **kwargs)
@@ -83,16 +88,23 @@ class SentenceTokenizer(BaseTokenizer):
         truncation: bool | None = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
+        """The model's inputs.
+
+        Args:
+            text: One sentence, or several.
+            is_split_into_words: Whether a sentence is a list of words.
+            padding, truncation, return_tensors: As for `C2FTokenizer`.
+        """
         given = listed(text)
         if is_split_into_words:
             is_single = not given or isinstance(given[0], str)
             sentences = [given] if is_single else given
         else:
             is_single, sentences = isinstance(text, str), [*map(split_words, given)]
-        rows = [self._encode_words(words) for words in sentences]
-        return self._batch(rows, is_single, padding, truncation, return_tensors)
+        rows = [self.encode_words(words) for words in sentences]
+        return self.as_batch(rows, is_single, padding, truncation, return_tensors)
 
-    def _encode_words(self, words: Iterable[str]) -> dict[str, np.ndarray]:
+    def encode_words(self, words: Iterable[str]) -> dict[str, np.ndarray]:
         words = list(words)
         check_limit(len(words), MAX_WORDS, "the sentence", "words")
         ids = self.lexicon.encode(words)
@@ -105,16 +117,16 @@ class SentenceTokenizer(BaseTokenizer):
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return split_words(text)
 
-    def _saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, Any]:
         return {"words": self.lexicon.saved(), "tree": self.tree_lexicon.saved()}
 
 
 class C2FSyntaxTokenizer(C2FTokenizer):
     """A `C2FTokenizer` whose `feature_ids` end in the dependency parser's columns."""
 
-    _auto_class = None
-    _extra_classes = {"tree": Lexicon}
+    carries_code = False
+    extra_classes = {"tree": Lexicon}
 
     @property
     def tree_lexicon(self) -> Lexicon:
-        return self._extras["tree"]
+        return self.codec.extras["tree"]

@@ -7,9 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
-from ..parser.errors import InputError
-from ..parser.layers import BiLSTM, Encoded, EncoderSettings, LockedDropout, UtteranceEncoder, take
-from ..parser.vocabulary import PAD
+from ..errors import InputError
+from ..modeling.layers import (
+    BiLSTM,
+    Encoded,
+    EncoderSettings,
+    LockedDropout,
+    UtteranceEncoder,
+    take,
+)
 from ..structured import (
     SPIGOT,
     DependencyTree,
@@ -21,6 +27,7 @@ from ..structured import (
     likelihood_loss,
 )
 from ..structured.estimators import Estimator
+from ..text.vocabulary import PAD
 from .configuration_syntax import TreeSettings
 from .tokenization_syntax import LEXICON_WIDTH
 

@@ -5,18 +5,19 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ..data.pairs import Pairs
-from ..parser.confidence import RAW
-from ..parser.pipeline_c2f import SemanticParsingPipeline
+from ..runtime.parser import Parser
+from ..search.confidence import RAW
 
 # The prior's standard deviation for each weight, around those that change nothing. It is what
 # keeps a few dozen pairs, perhaps all parsed correctly, from teaching certainty.
 _SPREAD = np.array([1.5, 0.5, 0.5, 0.5, 1.0])
 
 
-def fit_calibration(parser: SemanticParsingPipeline, pairs: Pairs) -> list[float] | None:
+def fit_calibration(parser: Parser, pairs: Pairs) -> list[float] | None:
     """The most probable weights of the logistic regression, or None if no output is valid."""
-    language = parser.tokenizer.target_language
-    found, _ = parser._candidates([(text, None) for text in pairs.utterances], parser._options())
+    language = parser.codec.language
+    requests = parser.answered([(text, None) for text in pairs.utterances], parser.options())
+    found = [request.candidates for request in requests]
     judged = [
         (candidates[0].evidence, language.equal(candidates[0].output, target))
         for candidates, target in zip(found, pairs.targets, strict=True)

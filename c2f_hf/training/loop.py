@@ -16,7 +16,7 @@ from accelerate.utils import gather_object
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from ..parser.errors import InputError
+from ..errors import InputError
 from ..structured import SPIGOT, StructuredArgmax
 from .defaults import RELIABLE_VALIDATION
 from .optimizer import AdamWithMuon, parameter_groups
@@ -243,7 +243,7 @@ class Loop:
         self.output.write(lambda folder: self.task.save(self.best, folder))
         self.output.save_log(self.progress.log)
 
-    def _modules(self) -> nn.Module:
+    def _all_models(self) -> nn.Module:
         return nn.ModuleDict({"model": self.model, "average": self.average, "best": self.best})
 
     def _save(self) -> None:
@@ -252,7 +252,7 @@ class Loop:
         self._clock = now
 
         def save() -> None:
-            tensors = self._modules().state_dict()
+            tensors = self._all_models().state_dict()
             for name, parameter in self.model.named_parameters():
                 moments = self.optimizer.state.get(parameter, {})
                 tensors |= {f"optimizer.{name}.{key}": value for key, value in moments.items()}
@@ -278,7 +278,7 @@ class Loop:
                 moments.setdefault(indices[owner], {})[key] = tensor
             else:
                 weights[name] = tensor
-        self._modules().load_state_dict(weights)
+        self._all_models().load_state_dict(weights)
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         progress = dict(saved.progress)
         if scaler := progress.pop("scaler"):

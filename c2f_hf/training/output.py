@@ -14,9 +14,13 @@ from safetensors.torch import save_file
 from torch import Tensor
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
-from .. import parser
+from ..errors import InputError, first_line
 from ..hub.cards import CARD_NAME
-from ..parser.errors import InputError, first_line
+from ..modeling.one_stage import OneStage
+from ..modeling.stages import TwoStages
+from ..runtime.carried_code import carried_code
+from ..runtime.graph_network import INDEX_FILE
+from ..text.codec import VOCAB_FILE
 
 STATE_NAME = "training_state.safetensors"
 RUN_NAME = "training_run.json"
@@ -24,8 +28,6 @@ LOG_NAME = "metrics.jsonl"
 STATE_VERSION = 1
 
 _STAGING, _LOCK = ".staging", ".lock"
-_CODE = sorted(path.name for path in Path(parser.__file__).parent.glob("[!_]*.py"))
-_WORTH_KEEPING = (SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, "vocab.json", *_CODE)
 
 
 class SavedState(NamedTuple):
@@ -59,7 +61,7 @@ class OutputFolder:
                 f"{self.path} holds an unfinished run: add --resume to continue it, "
                 "or --overwrite-output-dir to start again"
             )
-        elif found := next(filter(self._has, _WORTH_KEEPING), None):
+        elif found := next(filter(self._has, _worth_keeping()), None):
             raise InputError(
                 f"{self.path} already has a {found}: add --overwrite-output-dir to replace it"
             )
@@ -174,6 +176,13 @@ class OutputFolder:
             if self._has(STATE_NAME):
                 message += "; what was saved is intact, so fix that and add --resume"
             raise InputError(message) from None
+
+
+def _worth_keeping() -> list[str]:
+    """The files that a run would replace."""
+    graphs = [INDEX_FILE, *(f"{step}.onnx" for step in (*TwoStages.steps, *OneStage.steps))]
+    own = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
+    return [*own, *graphs, *carried_code()]
 
 
 def _same(new: Path, old: Path) -> bool:

@@ -10,18 +10,21 @@ from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
 from ..data.punctuation import vary_endings
 from ..data.recombination import recombine
+from ..errors import InputError
 from ..evaluation.scoring import score_parser
-from ..hub.loading import load_parser
-from ..parser.configuration_c2f import SPARE_LENGTH, C2FConfig
-from ..parser.database import open_database
-from ..parser.errors import InputError
-from ..parser.language import Language
-from ..parser.languages import choose_language
-from ..parser.modeling_c2f import C2FForSemanticParsing
-from ..parser.pipeline_c2f import SemanticParsingPipeline
-from ..parser.tokenization_c2f import C2FTokenizer
-from ..parser.words import Utterance
+from ..hub.loading import load_pipeline
+from ..languages.database import open_database
+from ..languages.registry import choose_language
+from ..modeling.configuration_c2f import C2FConfig
+from ..modeling.modeling_c2f import C2FForSemanticParsing
+from ..modeling.pipeline_c2f import SemanticParsingPipeline
+from ..modeling.tokenization_c2f import C2FTokenizer
+from ..modeling.torch_network import TorchNetwork
+from ..runtime.parser import Parser
+from ..search.settings import SPARE_LENGTH
 from ..syntax import C2FSyntaxTokenizer, C2FWithSyntax
+from ..text.language import Language
+from ..text.words import Utterance
 from .arguments import TrainingArguments, flag_name
 from .calibration import fit_calibration
 from .defaults import fill_in, fitted_to
@@ -53,7 +56,7 @@ class ParsingTask(Task):
     metric = "exact_match"
 
     def __init__(self, args: TrainingArguments, splits: Splits, processes: int) -> None:
-        start = load_parser(args.from_pretrained) if args.from_pretrained else None
+        start = load_pipeline(args.from_pretrained) if args.from_pretrained else None
         if start:
             args = _inherit(args, start.model.config)
         language = start.tokenizer.target_language if start else _choose_language(splits)
@@ -115,16 +118,17 @@ class ParsingTask(Task):
 
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
         pairs = self.splits.validation.select(rows)
-        model._may_compile = False
-        parser = SemanticParsingPipeline(model=model, tokenizer=self.tokenizer, device=model.device)
+        codec, settings = self.tokenizer.codec, model.search_settings
+        parser = Parser(codec, model.grammar, TorchNetwork(model), settings)
         outputs = [result["output"] for result in parser(pairs.utterances, fallback=False)]
         return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
 
     def finish(self, output: OutputFolder) -> Results:
-        parser, splits = load_parser(output.path), self.splits
-        parser.model.config.calibration = fit_calibration(parser, splits.validation)
-        self.model.config.calibration = parser.model.config.calibration  # for the card
-        output.write(parser.model.config.save_pretrained)
+        saved, splits = load_pipeline(output.path), self.splits
+        saved.model.config.calibration = fit_calibration(saved.as_parser(), splits.validation)
+        self.model.config.calibration = saved.model.config.calibration  # for the card
+        output.write(saved.model.config.save_pretrained)
+        parser = saved.as_parser()
         return {
             name: score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[0]
             for name, pairs in splits.evaluated()

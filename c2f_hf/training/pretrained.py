@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from ..parser.errors import InputError, first_line
-from ..parser.pieces import Pieces
+from ..errors import InputError, first_line
+from ..text.pieces import Pieces
 
 
 class Pretrained(NamedTuple):

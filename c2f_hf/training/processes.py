@@ -13,7 +13,7 @@ from accelerate.state import AcceleratorState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast_object_list
 
-from ..parser.errors import InputError, first_line
+from ..errors import InputError, first_line
 from .arguments import TrainingArguments
 
 T = TypeVar("T")

@@ -18,9 +18,9 @@ from accelerate import Accelerator
 
 from .. import __version__
 from ..data.pairs import PairSource
+from ..errors import InputError
 from ..hub.cards import make_card
 from ..hub.publishing import check_access, push
-from ..parser.errors import InputError
 from .arguments import TrainingArguments
 from .defaults import fill_in, recipe
 from .loop import Loop, Progress, Schedule
@@ -51,6 +51,7 @@ def train(
 
     Args:
         train_data, validation_data: Each a `datasets.Dataset` or a file that `load_pairs` reads.
+        output_dir: The folder for the checkpoint and its card.
         settings: The flags of `c2f train`, with underscores: `corpus="example"`, `seed=1`, ….
     """
     plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
@@ -113,7 +114,7 @@ def _train(
     if splits.treebank:
         identity["the treebank"] = fingerprint(splits.treebank)
     if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
-        vocabularies = json.dumps(task.tokenizer._saved())
+        vocabularies = json.dumps(task.tokenizer.saved())
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:

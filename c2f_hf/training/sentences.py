@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ..data.pairs import Pairs
 from ..data.treebank import trees
+from ..errors import InputError
 from ..hub.loading import load_model
-from ..parser.errors import InputError
 from ..syntax import (
     DependencyParser,
     DependencyParserConfig,
@@ -68,7 +68,7 @@ class _SentenceTask(Task):
 
     def _encode(self, examples: Sequence[tuple[list[str], list[int]]]) -> None:
         self.rows = [
-            self.tokenizer._encode_words(words) | {"labels": np.array(labels, np.int32)}
+            self.tokenizer.encode_words(words) | {"labels": np.array(labels, np.int32)}
             for words, labels in examples
         ]
         self.train_size = len(self.rows)

@@ -14,7 +14,7 @@ from ..data.columns import Wanted
 from ..data.corpora import get_corpus, load_treebank
 from ..data.pairs import Pairs, PairSource, read_pairs
 from ..data.treebank import read_treebank, trees
-from ..parser.errors import InputError, first_line
+from ..errors import InputError, first_line
 from .arguments import TrainingArguments
 from .defaults import held_out_count
 

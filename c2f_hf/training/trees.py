@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from ..data.pairs import Pairs
 from ..data.treebank import trees
+from ..errors import InputError
 from ..hub.loading import load_model
-from ..parser.errors import InputError
-from ..parser.tokenization_base import stack
 from ..syntax.configuration_syntax import TreeSettings
 from ..syntax.modeling_syntax import tree_layer_of
 from ..syntax.tokenization_syntax import Lexicon
 from ..syntax.tree_layer import TreeLayer
+from ..text.codec import stack
 from .arguments import TrainingArguments
 from .batches import plan_epoch
 from .task import Task

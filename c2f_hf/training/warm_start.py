@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from ..parser.errors import InputError
-from ..parser.modeling_c2f import C2FForSemanticParsing
-from ..parser.pipeline_c2f import SemanticParsingPipeline
-from ..parser.tokenization_c2f import C2FTokenizer
+from ..errors import InputError
+from ..modeling.modeling_c2f import C2FForSemanticParsing
+from ..modeling.pipeline_c2f import SemanticParsingPipeline
+from ..modeling.tokenization_c2f import C2FTokenizer
 
 logger = logging.getLogger(__name__)
 

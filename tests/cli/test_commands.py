@@ -41,14 +41,9 @@ def test_a_refused_line_costs_the_others_nothing(c2f, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize(
-    ("lines", "unused"),
-    [(3, "compiled.network.CompiledNetwork"), (300, "parser.network.ScoringNetwork")],
-)
-def test_only_a_long_stream_is_decoded_by_compiled_code(lines, unused, c2f, monkeypatch):
-    monkeypatch.setattr(f"c2f_hf.{unused}.guess", None)
-    feed(monkeypatch, b"return a.\n" * lines)
-    assert c2f("parse")[:2] == (0, "return a\n" * lines)
+def test_a_long_stream_is_answered_line_for_line(c2f, monkeypatch):
+    feed(monkeypatch, b"".join(b"return a%d.\n" % k for k in range(300)))
+    assert c2f("parse")[:2] == (0, "".join(f"return a{k}\n" for k in range(300)))
 
 
 def test_a_line_is_answered_before_the_next_arrives():

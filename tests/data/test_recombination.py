@@ -1,5 +1,5 @@
 from c2f_hf.data.recombination import recombine
-from c2f_hf.parser.languages import LANGUAGES
+from c2f_hf.languages.registry import LANGUAGES
 
 PAIRS = [
     ("rivers in ohio", "rivers(state('ohio'))"),

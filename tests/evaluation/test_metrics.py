@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import ModelCard
 
 from c2f_hf import InputError, ParsingMetric
-from c2f_hf.parser import database as execution
+from c2f_hf.languages import database as execution
 from tests.support import ROOT, run_python, write_pairs
 
 

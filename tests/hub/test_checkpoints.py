@@ -8,10 +8,12 @@ import torch
 import transformers
 from huggingface_hub import ModelCard
 
-from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, checkpoint_path
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, Parser, checkpoint_path
 from c2f_hf.hub.cards import make_card
-from c2f_hf.hub.loading import load_parser
-from tests.support import PAIRS, ROOT, run_python, tiny, without
+from c2f_hf.hub.loading import load_pipeline
+from c2f_hf.runtime.carried_code import carried_code
+from c2f_hf.search.confidence import confidence
+from tests.support import PAIRS, ROOT, half_trained, nearly, on_torch, run_python, tiny, without
 
 TEXTS = ["set Zoë to 'two words' and 3", "播放夜曲"]
 
@@ -39,16 +41,20 @@ print(json.dumps(results))
 """
 
 
-def test_every_language_loads_without_the_package_moved_and_offline(tmp_path):
+def test_every_language_loads_without_the_package_moved_and_offline(django, tmp_path):
     expected = {}
     for language in sorted(PAIRS):
         tokenizer, model = tiny(language)
-        model._may_compile = False  # as a checkpoint carries no compiled code
         parser = transformers.pipeline("semantic-parsing", model=model, tokenizer=tokenizer)
         parser.save_pretrained(tmp_path / "first")
-        expected[str((tmp_path / "first").rename(tmp_path / language))] = parser(TEXTS)
+        expected[str((tmp_path / "first").rename(tmp_path / language))] = on_torch(
+            tokenizer, model
+        )(TEXTS)
+    shipped = shutil.copytree(checkpoint_path("django"), tmp_path / "django")
+    expected = {str(shipped): on_torch(django.tokenizer, django.model)(TEXTS)} | expected
 
-    code = without("c2f_hf", "sqlglot", "datasets", "accelerate", "numba") + STRANGER
+    absent = "c2f_hf sqlglot datasets accelerate numba onnx onnxruntime xxhash".split()
+    code = without(*absent) + STRANGER
     results = json.loads(run_python("-c", code, json.dumps(TEXTS), *expected, cwd=tmp_path))
     assert "pip install sqlglot" in results.pop("without sqlglot")
     assert results == expected
@@ -60,18 +66,18 @@ def test_with_the_package_imported_nothing_prompts(imports, trained):
 parser = transformers.pipeline("semantic-parsing", model={str(trained)!r})
 model = transformers.AutoModelForSeq2SeqLM.from_pretrained({str(trained)!r})
 assert type(model) is c2f_hf.C2FForSemanticParsing and type(parser.tokenizer) is c2f_hf.C2FTokenizer
-print(parser({TEXTS!r}), parser.model._compiled_network() is not None)"""
+print(parser({TEXTS!r}))"""
     expected = transformers.pipeline("semantic-parsing", model=str(trained))(TEXTS)
-    assert run_python("-c", code, input="") == f"{expected} True\n"
+    assert run_python("-c", code, input="") == f"{expected}\n"
 
 
-@pytest.mark.parametrize("may_compile", [False, True])
 @pytest.mark.parametrize(
-    "folder", sorted((ROOT / "tests/fixtures").glob("format_*/*")), ids=lambda p: p.name
+    "folder",
+    sorted((ROOT / "tests/fixtures").glob("format_*/*")),
+    ids=lambda p: f"{p.parent.name}/{p.name}",
 )
-def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder, may_compile):
-    parser = load_parser(folder)
-    parser.model._may_compile = may_compile
+def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
+    parser, plain = load_pipeline(folder), Parser.from_pretrained(folder)
     for text, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
         output = parser.model.generate(
             **parser.tokenizer(text, return_tensors="pt"), return_dict_in_generate=True
@@ -80,6 +86,42 @@ def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder, may_compile
         assert output.sequences_scores.exp().item() == pytest.approx(
             expected["confidence"], rel=1e-3
         )
+        (request,) = plain.answered([(text, None)], plain.options(fallback=False))
+        (found,) = request.candidates
+        assert found.output == expected["output"]
+        assert confidence(found.evidence, None) == pytest.approx(expected["confidence"], rel=1e-3)
+
+
+def test_checkpoints_with_graphs_open_without_torch():
+    folders = [str(path.parent) for path in ROOT.glob("tests/fixtures/*/*/graphs.json")]
+    code = f"""from c2f_hf import Parser
+print([Parser.from_pretrained(folder)({TEXTS!r}) for folder in {folders!r}])"""
+    expected = [Parser.from_pretrained(folder)(TEXTS) for folder in folders]
+    assert folders and run_python("-c", without("torch", "transformers") + code) == f"{expected}\n"
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("whole_model", [False, True])
+def test_parser_reads_weights_stored_in_half_precision(dtype, whole_model, tmp_path):
+    tokenizer, model = half_trained("json")
+    weights = {name: weight.to(dtype) for name, weight in model.named_parameters()}
+    model = model.to(dtype) if whole_model else model
+    model.save_pretrained(tmp_path, state_dict=model.state_dict() | weights)
+    tokenizer.save_pretrained(tmp_path)
+    expected = on_torch(tokenizer, C2FForSemanticParsing.from_pretrained(tmp_path))(TEXTS)
+    results = Parser.from_pretrained(tmp_path)(TEXTS)
+    assert results == nearly(expected)
+
+
+def test_with_the_package_imported_a_checkpoints_code_is_not_mixed_in(tmp_path):
+    """That of another release would not fit."""
+    folder = shutil.copytree(ROOT / "tests/fixtures/format_1/python", tmp_path / "old")
+    for name in carried_code():
+        (folder / name).write_text("raise SystemExit('the checkpoint ran its code')")
+    parser = transformers.pipeline("semantic-parsing", model=str(folder), trust_remote_code=True)
+    assert parser(TEXTS) == Parser.from_pretrained(folder)(TEXTS)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=True)
+    assert type(tokenizer) is C2FTokenizer
 
 
 def test_saving_works_with_flattened_lstm_weights(tmp_path):
@@ -96,7 +138,8 @@ def test_saving_works_with_flattened_lstm_weights(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["config.json", "model.safetensors", "vocab.json", "tokenizer_config.json"]
+    "name",
+    ["config.json", "model.safetensors", "vocab.json", "tokenizer_config.json", "fill_hole.onnx"],
 )
 @pytest.mark.parametrize(
     "harm",
@@ -111,11 +154,22 @@ def test_a_damaged_checkpoint_is_named_in_one_line(name, harm, trained, tmp_path
     assert re.fullmatch(rf"c2f: error: .*{folder}.*\n", error)
 
 
+def test_the_index_of_graphs_names_no_file_outside_the_checkpoint(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "model")
+    shutil.copy(folder / "fill_hole.onnx", tmp_path)
+    index = folder / "graphs.json"
+    index.write_text(index.read_text().replace('"fill_hole"', '"../fill_hole"'))
+    with pytest.raises(InputError, match=r"graphs\.json is damaged"):
+        Parser.from_pretrained(folder)
+
+
 def test_a_newer_format_says_to_upgrade(trained, tmp_path):
     config = shutil.copytree(trained, tmp_path / "newer") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match="upgrade"):
         C2FForSemanticParsing.from_pretrained(config.parent)
+    with pytest.raises(InputError, match="upgrade"):
+        Parser.from_pretrained(config.parent)
 
 
 def test_the_shipped_checkpoint_is_small_whole_and_runs_in_full_precision(django, tmp_path):
@@ -144,6 +198,6 @@ def test_the_card_reports_the_run_and_keeps_users_text_inert(trained):
     assert str(trained.parent) not in str(card)
 
     run["data"]["title"] = title = "<img src=x> [a](b) {{ 7*7 }}\n---\n`.csv"
-    marked = make_card(load_parser(trained).model.config, run)
+    marked = make_card(load_pipeline(trained).model.config, run)
     assert marked.data.eval_results[0].dataset_name == title
     assert not re.search(r"<img|\[a\]|\n---|`\.csv", marked.text)

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from huggingface_hub import ModelCard
 
-from c2f_hf.hub.loading import load_parser
+from c2f_hf.hub.loading import load_pipeline
 from tests.hub.loopback_hub import LoopbackHub, Repo
 from tests.support import PAIRS, run_python, without, write_pairs
 
@@ -26,6 +26,7 @@ def c2f(*arguments):
 
 for kind in (C2FForSemanticParsing, C2FTokenizer):
     kind.from_pretrained("local").push_to_hub("team/methods", private=True, revision="v1")
+    kind.from_pretrained("local").save_pretrained("saved", push_to_hub=True, repo_id="team/saved")
 
 train = ("train", "--num-train-epochs", "1", "--hidden-size", "8", "--dataset-name", "team/pairs")
 outcomes = {
@@ -94,11 +95,18 @@ def test_a_push_is_one_commit_of_the_checkpoint_and_nothing_else(hub, outcomes):
         assert len(repo.commits) == 2  # the empty one, and ours
         assert {name for name in repo.files(revision) if not name.endswith(".py")} == {
             *("README.md", "config.json", "generation_config.json", "model.safetensors"),
-            *("tokenizer_config.json", "vocab.json"),
+            *("tokenizer_config.json", "vocab.json", "graphs.json", "read_utterance.onnx"),
+            *("write_token.onnx", "read_sketch.onnx", "fill_hole.onnx"),
         }
         assert ModelCard(repo.files(revision)["README.md"].decode()).data.eval_results
     assert hub.repos["team/parser"].files("main") == {}
     assert outcomes["parse"] == [0, "zorble()\n"]
+
+
+def test_transformers_own_ways_of_pushing_send_the_same_files(hub, outcomes):
+    wanted = hub.repos["team/parser"].files("v2").keys() - {"README.md"}
+    assert wanted <= hub.repos["team/methods"].files("v1").keys()
+    assert wanted <= hub.repos["team/saved"].files("main").keys()
 
 
 def test_a_model_with_syntax_is_pushed_and_loaded_by_its_id(hub, outcomes):
@@ -122,14 +130,14 @@ def test_a_colleague_loads_it_without_the_package_and_runs_the_snippet(
     )
     from_snippet, results = printed.splitlines()
     assert from_snippet == "zorble()"
-    assert json.loads(results) == [load_parser(trained)(TEXT)] * 2
+    assert json.loads(results) == [load_pipeline(trained)(TEXT)] * 2
 
 
 def test_a_failed_upload_keeps_the_checkpoint_and_says_how_to_retry(outcomes, folder):
     status, printed = outcomes["refused"]
     assert status == 2
     assert printed.endswith("retry with: c2f push kept team/refused\n")
-    assert load_parser(folder / "kept")(TEXT)["sketch"]
+    assert load_pipeline(folder / "kept")(TEXT)["sketch"]
 
 
 def test_a_private_push_does_not_land_in_a_public_repository(hub, outcomes):

@@ -90,7 +90,7 @@ def test_mistakes_are_sorted_into_kinds():
     results = [
         {"output": output, "sketch": sketch, "confidence": 0.5} for *_, output, sketch in rows
     ]
-    found = find_mistakes(tiny()[0], Pairs("", [2, 3, 4, 5], utterances, targets), results)
+    found = find_mistakes(tiny()[0].codec, Pairs("", [2, 3, 4, 5], utterances, targets), results)
     assert [(failure.row, failure.kind) for failure in found.failures] == [
         (3, "wrong value"),
         (4, "wrong structure"),

@@ -143,6 +143,6 @@ def test_neither_numba_nor_the_parser_is_loaded_until_needed():
 import sys, torch
 from c2f_hf.structured import *
 StructuredArgmax(OneOfK())(torch.randn(2, 3, requires_grad=True)).sum().backward()
-print([name for name in ("numba", "transformers", "c2f_hf.parser") if name in sys.modules])
+print([name for name in ("numba", "transformers", "c2f_hf.modeling") if name in sys.modules])
 """
     assert run_python("-c", code).strip() == "[]"

@@ -7,8 +7,8 @@ import transformers
 from huggingface_hub import ModelCard
 
 from c2f_hf import InputError, train
-from c2f_hf.hub.loading import load_model, load_parser
-from c2f_hf.parser.layers import UtteranceEncoder
+from c2f_hf.hub.loading import load_model, load_pipeline
+from c2f_hf.modeling.layers import UtteranceEncoder
 from c2f_hf.structured import DependencyTree
 from c2f_hf.syntax import DependencyParser, SentenceTokenizer, TreeClassifier, TreeClassifierConfig
 from c2f_hf.syntax.modeling_syntax import tree_layer_of
@@ -48,7 +48,7 @@ def test_a_conllu_file_trains_a_dependency_parser(files):
     assert isinstance(model, DependencyParser)
     assert heads(model, transformers.AutoTokenizer.from_pretrained(files / "parser")) == HEADS
     with pytest.raises(InputError, match="DependencyParser, not a Coarse-to-Fine parser"):
-        load_parser(files / "parser")
+        load_pipeline(files / "parser")
 
 
 @pytest.mark.parametrize("features", ["head", "graph"])

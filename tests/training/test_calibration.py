@@ -4,17 +4,17 @@ from types import SimpleNamespace
 import pytest
 
 from c2f_hf.data.pairs import Pairs
-from c2f_hf.hub.loading import load_parser
-from c2f_hf.parser.confidence import confidence
+from c2f_hf.hub.loading import load_pipeline
+from c2f_hf.search.confidence import confidence
 from c2f_hf.training.calibration import fit_calibration
 
 
 def fit(evidence, right):
     found = [[SimpleNamespace(evidence=row, output="yes", valid=True)] for row in evidence]
     parser = SimpleNamespace(
-        _candidates=lambda *_: (found, {}),
-        _options=dict,
-        tokenizer=SimpleNamespace(target_language=SimpleNamespace(equal=str.__eq__)),
+        answered=lambda *_: [SimpleNamespace(candidates=own) for own in found],
+        options=dict,
+        codec=SimpleNamespace(language=SimpleNamespace(equal=str.__eq__)),
     )
     targets = ["yes" if flag else "no" for flag in right]
     return fit_calibration(parser, Pairs("", [], targets, targets))
@@ -35,7 +35,7 @@ def test_a_few_right_answers_do_not_teach_certainty():
 
 
 def test_training_stores_the_calibration(trained):
-    parser = load_parser(trained)
+    parser = load_pipeline(trained)
     calibrated = parser("call the function zorble")["confidence"]
     parser.model.config.calibration = None
     assert calibrated > max(0.8, parser("call the function zorble")["confidence"])

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from c2f_hf import InputError, train
-from c2f_hf.hub.loading import load_parser
+from c2f_hf.hub.loading import load_pipeline
 from tests.support import PAIRS, run_python, without, write_pairs
 
 
@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
 @torch.no_grad()
 def test_a_word_gets_the_mean_state_of_its_pieces(folder):
     parser, bert = (
-        load_parser(folder / "parser"),
+        load_pipeline(folder / "parser"),
         transformers.AutoModel.from_pretrained(folder / "bert"),
     )
     texts = ["call the fox", "the ox " * 20]  # the second needs several windows
@@ -77,7 +77,7 @@ def test_training_continues_from_it(folder, tmp_path):
         from_pretrained=folder / "parser",
         num_train_epochs=1,
     )
-    assert load_parser(tmp_path)("if not")["output"] == "else:"
+    assert load_pipeline(tmp_path)("if not")["output"] == "else:"
 
 
 def test_a_missing_encoder_is_named(folder, tmp_path):

@@ -11,7 +11,7 @@ from datasets import Dataset
 from filelock import FileLock
 
 from c2f_hf import InputError, train
-from c2f_hf.hub.loading import load_parser
+from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.training import output, parsing
 from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.optimizer import AdamWithMuon
@@ -49,7 +49,7 @@ def test_a_file_is_all_that_training_needs(language, c2f, tmp_path):
     assert status == 0
     assert f"Language: {language} (detected" in error
     utterances, targets = zip(*PAIRS[language], strict=True)
-    assert [result["output"] for result in load_parser(tmp_path / "out")(utterances)] == list(
+    assert [result["output"] for result in load_pipeline(tmp_path / "out")(utterances)] == list(
         targets
     )
 
@@ -73,7 +73,7 @@ def test_the_best_weights_are_kept_and_patience_runs_out(copies, kept, tmp_path,
     settings = QUICK | {"num_train_epochs": 9, "early_stopping_patience": 2}
     train(dataset(PAIRS["sql"]), dataset(PAIRS["sql"] * copies), output_dir=tmp_path, **settings)
     assert [entry["eval_exact_match"] for entry in log(tmp_path)] == [25, 75, 50, 50]
-    saved = load_parser(tmp_path).model.state_dict()
+    saved = load_pipeline(tmp_path).model.state_dict()
     torch.testing.assert_close(saved, snapshots[kept], rtol=0, atol=0)
 
 
@@ -111,7 +111,7 @@ def test_batches_hold_each_row_once_with_little_padding():
 
 
 def test_growing_the_vocabularies_changes_no_output(trained):
-    old = load_parser(trained)
+    old = load_pipeline(trained)
     tokenizer = old.tokenizer.grown(["wipe zorble now"], ["del zorble[secret]"])
     new = transformers.pipeline(
         "semantic-parsing", model=grow_model(old.model, tokenizer).eval(), tokenizer=tokenizer
@@ -130,7 +130,7 @@ def test_continuing_learns_the_new_and_keeps_the_old(trained, tmp_path):
     ]
     train(dataset(pairs), output_dir=tmp_path, from_pretrained=trained)
     texts = ["delete zorble", "call the function zorble", "set plinth to 7", "return plinth"]
-    assert [r["output"] for r in load_parser(tmp_path)(texts)] == [
+    assert [r["output"] for r in load_pipeline(tmp_path)(texts)] == [
         "del zorble",
         "zorble()",
         "plinth = 7",
@@ -148,7 +148,7 @@ def test_embeddings_start_from_word_vectors(tmp_path):
         learning_rate=1e-9,
         num_train_epochs=1,
     )
-    parser = load_parser(tmp_path)
+    parser = load_pipeline(tmp_path)
     rows = parser.model.get_input_embeddings().weight[
         parser.tokenizer.convert_tokens_to_ids(["books", "many"])
     ]
@@ -173,7 +173,7 @@ def test_a_model_is_not_overwritten_unasked(tmp_path):
         train(dataset(PAIRS["json"]), output_dir=tmp_path, overwrite_output_dir=True, **QUICK)
     assert weights(tmp_path) == first
     train(dataset(PAIRS["json"]), output_dir=tmp_path, overwrite_output_dir=True, **QUICK)
-    assert load_parser(tmp_path).model.config.language == "json"
+    assert load_pipeline(tmp_path).model.config.language == "json"
 
 
 @pytest.mark.parametrize("fault", ["full disk", "not finite"])
@@ -209,7 +209,7 @@ def test_a_fault_stops_the_run_with_the_last_checkpoint_intact(fault, tmp_path, 
             )
         )
         train(dataset(PAIRS["sql"]), output_dir=folder, **settings)
-    assert load_parser(folder)("how many books")["sketch"]
+    assert load_pipeline(folder)("how many books")["sketch"]
 
     with pytest.raises(InputError, match="unfinished run: add --resume"):
         train(dataset(PAIRS["sql"]), output_dir=folder, **settings)
@@ -256,7 +256,7 @@ def test_seq2seq_trainer_trains_and_evaluates_without_seeing_gold_sketches(tmp_p
     assert before["eval_right"] == 0
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < 0.8 * before["eval_loss"]
-    assert load_parser(tmp_path / "checkpoint-10").model.generation_config.max_length == 16
+    assert load_pipeline(tmp_path / "checkpoint-10").model.generation_config.max_length == 16
 
 
 def test_muon_moves_matrices_as_torchs_does_and_the_rest_as_adamw():

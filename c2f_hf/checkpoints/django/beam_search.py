@@ -1,1 +1,0 @@
-../../parser/beam_search.py

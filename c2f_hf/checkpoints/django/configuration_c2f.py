@@ -1,1 +1,0 @@
-../../parser/configuration_c2f.py

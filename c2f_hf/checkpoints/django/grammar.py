@@ -1,1 +1,0 @@
-../../parser/grammar.py

@@ -1,1 +1,0 @@
-../../parser/language_sql.py

@@ -1,1 +1,0 @@
-../../parser/layers_numpy.py

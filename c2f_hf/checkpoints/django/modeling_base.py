@@ -1,1 +1,0 @@
-../../parser/modeling_base.py

@@ -1,1 +1,0 @@
-../../parser/network_numpy.py

@@ -1,1 +1,0 @@
-../../parser/one_stage.py

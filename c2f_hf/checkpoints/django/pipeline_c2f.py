@@ -1,1 +1,0 @@
-../../parser/pipeline_c2f.py

@@ -1,1 +1,0 @@
-../../parser/pretrained_encoder.py

@@ -1,1 +1,0 @@
-../../parser/python_source.py

@@ -1,1 +1,0 @@
-../../parser/tokenization_base.py

@@ -1,1 +1,0 @@
-../../parser/tokenization_c2f.py

@@ -1,1 +1,0 @@
-../../parser/value_options.py

@@ -1,0 +1,112 @@
+"""Writing a parser as a package that pip installs, and that needs no torch."""
+
+import keyword
+import os
+import re
+import shutil
+import sys
+import tempfile
+from importlib.metadata import distribution
+from pathlib import Path
+from string import Template
+
+from .. import __version__
+from ..errors import InputError
+from ..runtime.checkpoint import (
+    CONFIG_FILE,
+    GENERATION_FILE,
+    TOKENIZER_FILE,
+    WEIGHTS_FILE,
+    loading,
+    stored_graphs,
+)
+from ..runtime.parser import Parser
+from ..text.codec import VOCAB_FILE
+
+_SOURCE = Path(__file__).parent.parent
+_TEMPLATES = Path(__file__).with_name("package_template")
+_RUNTIME = ("errors.py", "text/*.py", "languages/*.py", "search/*.py", "runtime/*.py")
+_UNUSED = {"pieces.py"}  # only for a pretrained encoder
+_DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, WEIGHTS_FILE, "README.md")
+_NEEDED = ("numpy", "onnxruntime", "regex", "safetensors")
+_NEEDED_FOR = {"sql": ("sqlglot",)}
+# What those libraries import in turn, and this package itself.
+_ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf", "sqlglot")
+
+
+def export(
+    model: str | os.PathLike[str],
+    output_dir: str | os.PathLike[str],
+    name: str,
+    *,
+    revision: str | None = None,
+) -> Path:
+    """Write the package into a new or empty folder, whole or not at all, and return the folder."""
+    _check_name(name)
+    folder = Path(output_dir).expanduser().resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{output_dir} already exists: name a new or empty folder")
+    language = Parser.from_pretrained(model, revision=revision).codec.language
+    if not type(language).__module__.startswith("c2f_hf."):
+        raise InputError(f"{model} can't be exported, as its language's code is not part of c2f_hf")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            staging = Path(scratch, "package")
+            _write_checkpoint(model, revision, staging / name / "checkpoint", Path(scratch, "new"))
+            _write_code(staging, name, [*_NEEDED, *_NEEDED_FOR.get(language.name, ())])
+            folder.mkdir(exist_ok=True)
+            for path in staging.iterdir():
+                shutil.move(path, folder)
+    except OSError as error:
+        raise InputError(f"can't write {output_dir}: {error.strerror}") from None
+    return folder
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?", name) or keyword.iskeyword(name):
+        raise InputError(
+            f"{name!r} can't name a package: use letters, digits and underscores, as in my_parser"
+        )
+    if name.lower() in {*sys.stdlib_module_names, *_NEEDED, *_ALSO_TAKEN}:
+        raise InputError(f"{name!r} can't name a package, as it would hide another of that name")
+
+
+def _write_checkpoint(
+    model: str | os.PathLike[str], revision: str | None, target: Path, scratch: Path
+) -> None:
+    """Only what `Parser` reads, and the card, so nothing else in the model's folder can leak."""
+    with loading(model, revision) as source:
+        graphs = stored_graphs(source)
+    if graphs is None:
+        from .loading import save_with_graphs
+
+        save_with_graphs(source, scratch)
+        if (graphs := stored_graphs(scratch)) is None:
+            raise InputError(
+                f"{model} can't be exported, as only torch runs it: "
+                "it has a pretrained encoder or syntax"
+            )
+    target.mkdir(parents=True)
+    for name in _DATA:
+        if found := next((f / name for f in (scratch, source) if (f / name).exists()), None):
+            shutil.copyfile(found, target / name)
+    for name, content in graphs.files().items():
+        (target / name).write_bytes(content)
+
+
+def _write_code(root: Path, name: str, needed: list[str]) -> None:
+    for path in (path for pattern in _RUNTIME for path in _SOURCE.glob(pattern)):
+        if path.name not in _UNUSED:
+            copy = root / name / path.relative_to(_SOURCE)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, copy)
+    installed = distribution("c2f_hf")
+    ours = [line for line in installed.requires or () if re.split(r"[^\w-]", line)[0] in needed]
+    values = {"name": name, "version": __version__, "dependencies": ours}
+    places = {"init": f"{name}/__init__.py", "pyproject": "pyproject.toml", "readme": "README.md"}
+    for template, place in places.items():
+        text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8")).substitute(values)
+        (root / place).write_text(text, "utf-8")
+    (root / "LICENSE").write_text(installed.read_text("licenses/LICENSE") or "", "utf-8")
+    (root / name / "py.typed").touch()

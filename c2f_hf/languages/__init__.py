@@ -1,0 +1,1 @@
+"""The built-in target languages, and the grammar of their sketches. No torch."""

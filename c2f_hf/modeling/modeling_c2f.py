@@ -1,0 +1,254 @@
+"""The Coarse-to-Fine parser: p(y | x) = p(a | x) · p(y | x, a)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig, GenerationMixin
+from transformers.utils import ModelOutput
+
+from ..errors import InputError
+from ..languages.grammar import Grammar
+from ..languages.registry import language_class
+from ..search.beam_search import Hypothesis
+from ..search.searching import search
+from ..search.settings import DEFAULT_MAX_LENGTH, Settings
+from ..text.codec import FIELDS
+from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN
+from ..text.words import AFFIXES
+from .alterations import is_code_altered
+from .configuration_c2f import C2FConfig
+from .copying import CopyGate, Source, mark_spans
+from .graphs import can_have_graphs, trace
+from .layers import FillDecoder, UtteranceEncoder
+from .live_network import LiveNetwork
+from .modeling_base import BaseModel
+from .one_stage import OneStage
+from .pretrained_encoder import PretrainedEncoder
+from .saving import CarriesCode
+from .stages import Stages, Steps, TwoStages, sketches_of
+from .tokenization_c2f import C2FTokenizer
+from .torch_network import TorchNetwork
+
+if TYPE_CHECKING:  # a checkpoint carries the files that this one imports, and needs the pipeline
+    from .pipeline_c2f import SemanticParsingPipeline  # noqa: F401
+
+
+@dataclass
+class C2FOutput(ModelOutput):
+    """Negative log-likelihoods, summed over a row's tokens and averaged over the batch."""
+
+    loss: Tensor | None = None
+    sketch_loss: Tensor | None = None
+    fill_loss: Tensor | None = None
+
+
+@dataclass
+class C2FGenerateOutput(ModelOutput):
+    """With several sequences for each row, `batch` counts them all, row by row, best first."""
+
+    sequences: Tensor | None = None  # [batch, output], for `tokenizer.batch_decode`
+    sketches: Tensor | None = None  # [batch, sketch]
+    sequences_scores: Tensor | None = None  # [batch], the sum of the next two
+    sketch_scores: Tensor | None = None  # [batch], log p(a | x)
+    fill_scores: Tensor | None = None  # [batch], log p(y | x, a)
+    sketch_attentions: Tensor | None = None  # [batch, sketch, utterance]
+    fill_attentions: Tensor | None = None  # [batch, holes, utterance], where a copy would start
+    gates: Tensor | None = None  # [batch, holes], the chance of copying
+
+
+class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
+    """Writes a sketch of the program, then fills its holes by generating or copying.
+
+    Args:
+        config: Its settings. `from_tokenizer` works out those that follow from the vocabularies.
+    """
+
+    config: C2FConfig
+    config_class = C2FConfig
+    base_model_prefix = "c2f"
+    source_file = __file__
+
+    def __init__(self, config: C2FConfig) -> None:
+        super().__init__(config)
+        language = language_class(config.language)(**config.language_options or {})
+        self.grammar = Grammar(language, config.sketch_tokens)
+        self.utterance_encoder = self.new_encoder()
+        self._stages_class = OneStage if config.one_stage else TwoStages
+        self.stages.add_layers()
+        self.fill_decoder = FillDecoder(config)
+        self.copy_gate = CopyGate(config, len(language.kinds))
+        self.generation_config = GenerationConfig(
+            max_length=DEFAULT_MAX_LENGTH, pad_token_id=PAD, eos_token_id=END
+        )
+        self.post_init()
+
+    @property
+    def stages(self) -> Stages:
+        """How the layers join up."""
+        return self._stages_class(self)
+
+    def steps(self) -> Steps:
+        """What a search may call, by name."""
+        stages = self.stages
+        return {name: getattr(stages, name) for name in stages.steps}
+
+    def live_network(self) -> LiveNetwork:
+        """The quickest way to decode that always follows the model."""
+        return LiveNetwork(self, C2FForSemanticParsing)
+
+    @property
+    def search_settings(self) -> Settings:
+        return Settings.of(vars(self.config), vars(self.generation_config))
+
+    def new_encoder(self) -> UtteranceEncoder:
+        return (PretrainedEncoder if self.config.encoder else UtteranceEncoder)(self.config)
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: C2FTokenizer, **settings: Any) -> Self:
+        """An untrained model.
+
+        Args:
+            tokenizer: Gives the language and the vocabularies.
+            settings: Any others of `C2FConfig`, such as `hidden_size`.
+        """
+        if unknown := sorted(settings.keys() - cls.config_class().to_dict().keys()):
+            raise InputError(f"{cls.config_class.__name__} has no setting {unknown[0]!r}")
+        language = tokenizer.target_language
+        words, sketch, values, word_counts = tokenizer.vocabularies
+        derived: dict[str, Any] = {
+            "vocab_size": len(words),
+            "value_vocab_size": len(values),
+            "sketch_tokens": sketch.entries,
+            "language": language.name,
+            "language_options": language.options,
+        }
+        model = cls(cls.config_class(**settings | derived))
+        entries = slice(len(SPECIAL_TOKENS), None)
+        admitted = [
+            [kind.fits(value) for value in values.entries] for kind in language.kinds.values()
+        ]
+        model.copy_gate.value_kinds[:, entries] = torch.tensor(admitted)
+        model.utterance_encoder.set_counts(word_counts)
+        return model
+
+    def own_files(self) -> dict[str, bytes]:
+        files = super().own_files()
+        if can_have_graphs(self.config) and not is_code_altered():
+            files |= trace(C2FForSemanticParsing, self.config).graphs.files()
+        return files
+
+    def get_input_embeddings(self) -> torch.nn.Embedding:
+        return self.utterance_encoder.embedding
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        feature_ids: Tensor,
+        span_ends: Tensor,
+        aliases: Tensor,
+        labels: Tensor,
+    ) -> C2FOutput:
+        """The loss of `labels`, with the gold sketch given to the second stage.
+
+        Args:
+            input_ids, attention_mask, feature_ids, span_ends, aliases, labels: The tokenizer's
+                fields for a batch of utterances and their targets.
+        """
+        if self.training and self.config.name_dropout:
+            input_ids, feature_ids = self._hide_names(input_ids, feature_ids, labels)
+        source = self.read(input_ids, attention_mask, feature_ids, span_ends, aliases)
+        forced = self.stages.score(source, labels, self.config.label_smoothing * self.training)
+        sketch_loss, fill_loss = -forced.sketch_scores.mean(), -forced.fill_scores.mean()
+        return C2FOutput(loss=sketch_loss + fill_loss, sketch_loss=sketch_loss, fill_loss=fill_loss)
+
+    def _hide_names(
+        self, input_ids: Tensor, feature_ids: Tensor, labels: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Make some copied words unknown wherever they occur, as if they had been renamed."""
+        spans = labels - len(self.grammar.vocabulary) - self.config.value_vocab_size
+        copied = mark_spans(spans, input_ids.size(1)) * (input_ids > UNKNOWN)
+        drawn = torch.rand_like(copied) < copied * self.config.name_dropout
+        by_id = torch.zeros(len(input_ids), self.config.vocab_size, device=input_ids.device)
+        hidden = by_id.scatter_add_(1, input_ids, drawn.float()).gather(1, input_ids) > 0
+        feature_ids = feature_ids.clone()
+        feature_ids[..., AFFIXES].masked_fill_(hidden[..., None], PAD)
+        return input_ids.masked_fill(hidden, UNKNOWN), feature_ids
+
+    def read(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        feature_ids: Tensor,
+        span_ends: Tensor,
+        aliases: Tensor,
+    ) -> Source:
+        """The tokenizer's fields, encoded."""
+        utterance = self.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
+        return Source(utterance, span_ends, aliases, self.config.value_vocab_size)
+
+    @torch.no_grad()
+    def generate(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        feature_ids: Tensor,
+        span_ends: Tensor,
+        aliases: Tensor,
+        *,
+        sketch_ids: Tensor | None = None,
+        generation_config: GenerationConfig | None = None,
+        max_length: int | None = None,
+        num_beams: int | None = None,
+        num_return_sequences: int | None = None,
+        return_dict_in_generate: bool = False,
+        labels: Tensor | None = None,
+        synced_gpus: bool | None = None,
+    ) -> Tensor | C2FGenerateOutput:
+        """Decode in torch, with dropout off. Returns ids in the form of the tokenizer's `labels`.
+
+        Args:
+            input_ids, attention_mask, feature_ids, span_ends, aliases: The tokenizer's fields.
+            sketch_ids: `[batch, sketch]` from `tokenizer.encode_sketch`, to fill these sketches.
+            generation_config: In place of the model's own.
+            max_length: The longest sketch, counting its end mark. Sketches close within it.
+            num_beams: The width of the search; 1 is greedy.
+            num_return_sequences: Outputs for each row. If a row has too few, the rest are all
+                padding and score −inf.
+            return_dict_in_generate: Also return sketches, scores, attention and gate values.
+            labels, synced_gpus: Ignored. `Seq2SeqTrainer` passes them.
+        """
+        settings = generation_config or self.generation_config
+        width = (settings.num_beams or 1) if num_beams is None else num_beams
+        keep = num_return_sequences or settings.num_return_sequences or 1
+        given_length = generation_config and generation_config.max_length
+        tensors = [input_ids, attention_mask, feature_ids, span_ends, aliases]
+        inputs = {name: x.numpy(force=True) for name, x in zip(FIELDS, tensors, strict=True)}
+        if sketch_ids is not None:
+            inputs["sketch_ids"] = sketch_ids.numpy(force=True)
+        with TorchNetwork(self).decoding() as network:
+            model = network, self.grammar, self.search_settings
+            found = search(*model, inputs, width, keep, max_length or given_length)
+
+        nothing = Hypothesis(-torch.inf, 0, 0, (PAD,), (-torch.inf,), None)
+        outputs = [output for row in found for output in row + [nothing] * (keep - len(row))]
+        sequences = pad_sequence([input_ids.new_tensor(o.choices) for o in outputs], True)
+        if not return_dict_in_generate:
+            return sequences
+
+        with TorchNetwork(self).decoding():
+            rows = torch.arange(len(found), device=input_ids.device).repeat_interleave(keep)
+            forced = self.stages.score(self.read(*tensors).select(rows), sequences)
+        steps = pad_sequence([torch.tensor(o.log_probs) for o in outputs], True).to(rows.device)
+        is_value = sequences >= len(self.grammar.vocabulary)
+        scores = {"fill_scores": steps.where(is_value, 0).sum(1)}
+        if sketch_ids is None:
+            scores["sketch_scores"] = steps.where(~is_value, 0).sum(1)
+        forced = forced._replace(**scores)
+        total = forced.sketch_scores + forced.fill_scores
+        total = total.masked_fill(sequences[:, 0] == PAD, -torch.inf)
+        sketches = sketches_of(sequences, len(self.grammar.vocabulary))
+        return C2FGenerateOutput(sequences, sketches, total, *forced)

@@ -1,0 +1,179 @@
+"""The `Codec` as a tokenizer of transformers."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from transformers import BatchEncoding
+
+from ..errors import InputError
+from ..languages.registry import choose_language, language_class
+from ..text.codec import FIELDS, Codec, reading_json
+from ..text.language import Language, Split
+from ..text.pieces import Pieces
+from ..text.vocabulary import Vocabularies
+from .saving import CarriesCode
+from .tokenization_base import BaseTokenizer, listed, vocabulary_file
+
+_AUTO_MAP = {"AutoTokenizer": ["tokenization_c2f.C2FTokenizer", None]}
+
+
+class C2FTokenizer(CarriesCode, BaseTokenizer):
+    """Encodes utterances and their targets for `C2FForSemanticParsing`, and decodes its outputs.
+
+    Make one with `from_pretrained` or `from_pairs`.
+
+    Args:
+        vocab_file: A saved `vocab.json`.
+        language, language_options: The targets' language, and what it learned from the data.
+        vocabularies: In place of `vocab_file`.
+        copying: Whether a value may be copied from the utterance.
+        extras: With `vocabularies`, further descriptions of words, as `Codec` takes them.
+    """
+
+    source_file = __file__
+    model_input_names = list(FIELDS)
+    extra_classes: ClassVar[dict[str, Callable[[Any], Any]]] = {"pieces": Pieces}
+
+    def __init__(
+        self,
+        vocab_file: str | None = None,
+        language: str | None = None,
+        language_options: Mapping[str, Any] | None = None,
+        vocabularies: Vocabularies | None = None,
+        copying: bool = True,
+        extras: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if language is None:
+            raise InputError("the tokenizer names no language: tokenizer_config.json is missing")
+        fitted = language_class(language)(**language_options or {})
+        if vocabularies is None:
+            with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
+                self.codec = Codec.from_saved(content, fitted, copying, self.extra_classes)
+        else:
+            self.codec = Codec(fitted, vocabularies, copying, extras)
+        self.target_language, self.vocabularies = fitted, self.codec.vocabularies
+        self._auto_map = _AUTO_MAP if self.carries_code else None  # transformers saves it
+        super().__init__(
+            self.vocabularies.words,
+            language=language,
+            language_options=fitted.options,
+            copying=copying,
+            **kwargs,
+        )
+
+    @classmethod
+    def from_pairs(
+        cls,
+        utterances: Iterable[str],
+        targets: Iterable[str],
+        *,
+        language: str | None = None,
+        copy_mode: str = "any",
+    ) -> Self:
+        """A tokenizer for these training pairs.
+
+        Args:
+            utterances, targets: The requests, and the programs that answer them.
+            language: The targets' language; detected by default.
+            copy_mode: As in `C2FConfig`, where it must be the same.
+        """
+        utterances, targets = list(utterances), list(targets)
+        fitted = choose_language(utterances, targets, language)
+        return cls.for_language(fitted).grown(utterances, targets, copy_mode=copy_mode)
+
+    @classmethod
+    def for_language(cls, language: Language, **extras: Any) -> Self:
+        """A tokenizer with empty vocabularies."""
+        return cls(None, language.name, language.options, Vocabularies.empty(), extras=extras)
+
+    def grown(
+        self, utterances: Iterable[str], targets: Iterable[str], *, copy_mode: str = "any"
+    ) -> Self:
+        """A tokenizer that also knows these pairs. Every existing entry keeps its id."""
+        language = self.target_language
+        pairs = list(zip(utterances, targets, strict=True))
+        vocabularies = self.vocabularies.grown(pairs, language, copy_mode)
+        copying = copy_mode != "none"
+        return type(self)(
+            None, language.name, language.options, vocabularies, copying, self.codec.extras
+        )
+
+    def __call__(
+        self,
+        text: str | Iterable[str],
+        text_target: str | Iterable[str] | None = None,
+        *,
+        padding: bool | str = False,
+        truncation: bool | None = None,
+        return_tensors: str | None = None,
+    ) -> BatchEncoding:
+        """The model's inputs: `input_ids`, `attention_mask`, `feature_ids`, `span_ends`, `aliases`.
+
+        Args:
+            text: One utterance, or several.
+            text_target: Their programs, which add `labels`.
+            padding: Whether to pad lists to the longest row. Tensors always are.
+            truncation: Refused if true, as an utterance is never cut short.
+            return_tensors: "pt" or "np".
+        """
+        texts = listed(text)
+        targets = [None] * len(texts) if text_target is None else listed(text_target)
+        if len(texts) != len(targets):
+            raise InputError(f"there are {len(texts)} utterances but {len(targets)} targets")
+        rows = [self.encode_pair(*pair) for pair in zip(texts, targets, strict=True)]
+        return self.as_batch(rows, isinstance(text, str), padding, truncation, return_tensors)
+
+    def encode(self, text: str, **kwargs: Any) -> list[int]:
+        return self.encode_pair(text)["input_ids"].tolist()
+
+    def encode_pair(self, text: str, target: str | None = None) -> dict[str, np.ndarray]:
+        """One row, as compact arrays for `pad`."""
+        utterance = self.codec.cut(text)
+        row = self.codec.encode(utterance)
+        if target is not None:
+            row["labels"] = np.array(self.codec.encode_target(target, utterance), np.int32)
+        return row
+
+    def encode_sketch(self, sketch: str) -> list[int]:
+        """The ids for `generate(sketch_ids=...)`.
+
+        Args:
+            sketch: Its tokens with spaces between them, such as `"return NAME ( )"`.
+        """
+        return self.codec.encode_sketch(sketch)
+
+    def decode_parts(self, token_ids: Any, source: str | None = None) -> Split:
+        """The sketch and values of one output. Copied values are read from `source`."""
+        ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
+        return self.codec.decode(ids, self.codec.cut(source or ""))
+
+    def decode(self, token_ids: Any, *, source: str | None = None, **kwargs: Any) -> str:
+        """The program of one output.
+
+        Args:
+            token_ids: A row of `labels`, or of what `generate` returns.
+            source: The utterance, from which copied values are read.
+        """
+        return self.target_language.join(*self.decode_parts(token_ids, source))
+
+    def batch_decode(
+        self, sequences: Any, *, source: str | Iterable[str] | None = None, **kwargs: Any
+    ) -> list[str]:
+        """The programs of several outputs.
+
+        Args:
+            sequences: `labels`, or what `generate` returns.
+            source: The utterance of each, from which copied values are read.
+        """
+        sources = [None] * len(sequences) if source is None else listed(source)
+        if len(sources) != len(sequences):
+            raise InputError(f"there are {len(sequences)} outputs but {len(sources)} sources")
+        return [self.decode(ids, source=text) for ids, text in zip(sequences, sources, strict=True)]
+
+    def tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        return self.codec.cut(text).words
+
+    def saved(self) -> dict[str, Any]:
+        return self.codec.saved()

@@ -1,0 +1,1 @@
+"""`Parser`, and the `Network` that ONNX Runtime runs. No torch."""

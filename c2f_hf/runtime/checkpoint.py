@@ -1,0 +1,127 @@
+"""Finding a checkpoint by its name, and reading the parts of a `Parser` from its files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from ..errors import InputError, first_line
+from ..languages.grammar import Grammar
+from ..languages.registry import language_class
+from ..search.network import NetworkSource
+from ..search.settings import Settings
+from ..text.codec import VOCAB_FILE, Codec, reading_json
+from .carried_code import carried_code, write_files
+from .graph_network import INDEX_FILE, GraphNetwork, Graphs, architecture
+
+FORMAT_VERSION = 2
+
+CONFIG_FILE = "config.json"
+GENERATION_FILE = "generation_config.json"
+TOKENIZER_FILE = "tokenizer_config.json"
+WEIGHTS_FILE = "model.safetensors"
+SHIPPED = Path(__file__).parent.parent / "checkpoints"
+
+Parts = tuple[Codec, Grammar, NetworkSource, Settings]
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CONFIG_FILE}"))
+
+
+def checkpoint_path(name: str = "django") -> str:
+    """The folder of a checkpoint that ships with the package.
+
+    Args:
+        name: The checkpoint's name.
+    """
+    if name not in shipped_names():
+        raise InputError(f"no checkpoint {name!r} ships here, only {', '.join(shipped_names())}")
+    # A wheel holds the checkpoint's code. A clone has no copy in git, and its source may change.
+    with suppress(OSError):
+        write_files(SHIPPED / name, carried_code())
+    return str(SHIPPED / name)
+
+
+def locate(name: str | os.PathLike[str]) -> str:
+    """A folder or a Hub id, for a folder, a shipped name or a Hub id, tried in that order."""
+    name, folder = os.fspath(name), Path(name).expanduser()
+    if (folder / CONFIG_FILE).is_file():
+        return str(folder)
+    if name in shipped_names():
+        return str(SHIPPED / name)
+    if folder.exists():
+        raise InputError(f"{name} is not a checkpoint: it has no {CONFIG_FILE}")
+    if name.count("/") != 1 or name.startswith(("/", ".", "~")):
+        shipped = ", ".join(shipped_names())
+        raise InputError(f"{name} is not a folder, a Hub id or a shipped checkpoint ({shipped})")
+    return name
+
+
+@contextmanager
+def loading(name: str | os.PathLike[str], revision: str | None = None) -> Iterator[Path]:
+    """The checkpoint's folder, downloaded if need be. A failure in the block names it."""
+    place = locate(name)
+    is_local = Path(place).exists()
+    try:
+        if not is_local:
+            # Through importlib, as an exported package has no need of the Hub's client.
+            download = import_module("huggingface_hub").snapshot_download
+            patterns = ["*.json", "model*.safetensors", "*.onnx", "README.md"]
+            place = download(place, revision=revision, allow_patterns=patterns)
+        yield Path(place)
+    except Exception as error:  # each library has errors of its own for a damaged file
+        what = "the checkpoint" if is_local else "a folder or a Hub model named"
+        raise InputError(f"can't load {what} {name}: {first_line(error)}") from error
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"the checkpoint has format {version}, and this c2f_hf reads up to "
+            f"{FORMAT_VERSION}: upgrade c2f_hf"
+        )
+
+
+def open_checkpoint(name: str | os.PathLike[str], revision: str | None = None) -> Parts:
+    with loading(name, revision) as folder:
+        if graphs := stored_graphs(folder):
+            return _read_parts(folder, graphs)
+        # The one import that points down the map: without graphs, only torch can run the layers.
+        return import_module("..hub.loading", __package__).parts_through_torch(folder)
+
+
+def stored_graphs(folder: Path) -> Graphs | None:
+    """The graphs in a checkpoint, if it has any that this release runs and that suit its config."""
+    with reading_json(folder / CONFIG_FILE) as config:
+        check_format(version := config.get("format_version", 1))
+        if version < FORMAT_VERSION or not (folder / INDEX_FILE).exists():
+            return None
+        graphs = Graphs.load(folder)
+        if graphs.architecture != architecture(config) or config["dtype"] != "float32":
+            return None
+    if not (folder / WEIGHTS_FILE).exists():  # they may be spread over several files
+        return None
+    with safe_open(folder / WEIGHTS_FILE, "numpy") as file:
+        dtypes = {file.get_slice(name).get_dtype() for name in file.offset_keys()}
+    return None if "BF16" in dtypes else graphs  # NumPy has no such type
+
+
+def _read_parts(folder: Path, graphs: Graphs) -> Parts:
+    with reading_json(folder / TOKENIZER_FILE) as tokenizer:
+        language = language_class(tokenizer["language"])(**tokenizer["language_options"])
+        copying = tokenizer["copying"]
+    with reading_json(folder / VOCAB_FILE) as content:
+        codec = Codec.from_saved(content, language, copying)
+    with reading_json(folder / CONFIG_FILE) as config:
+        codec.check_suits(config)
+    settings = Settings.of(config, {})
+    if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers
+        with reading_json(folder / GENERATION_FILE) as generation_config:
+            settings = Settings.of(config, generation_config)
+    network = GraphNetwork(graphs, load_file(folder / WEIGHTS_FILE))
+    return codec, Grammar(language, codec.vocabularies.sketch.entries), network, settings

@@ -1,0 +1,62 @@
+"""The options of one call to a `Parser`."""
+
+import difflib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from ..errors import MAX_BEAMS, InputError
+
+_FALLBACK_WIDTHS = (4, 16)
+
+
+@dataclass
+class Options:
+    """`Parser.__call__` describes each."""
+
+    num_beams: int = 1
+    top_k: int | None = None
+    min_confidence: float | None = None
+    check: Callable[[str], object] | None = None
+    database: str | os.PathLike[str] | None = None
+    fallback: bool = True
+    max_length: int | None = None
+    batch_size: int = 256
+    num_workers: int = 0
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """An option that is None keeps its default."""
+        if unknown := given.keys() - _NAMES:
+            name = min(unknown)
+            (nearest,) = difflib.get_close_matches(name, _NAMES, n=1, cutoff=0)
+            raise TypeError(f"a parser has no option {name!r}: the nearest is {nearest!r}")
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1:
+            raise InputError(f"batch_size must be positive, not {self.batch_size}")
+        if self.num_workers < 0:
+            raise InputError(f"num_workers can't be negative, as {self.num_workers} is")
+        for name, value in (("num_beams", self.num_beams), ("top_k", self.top_k)):
+            if value is not None and not 1 <= value <= MAX_BEAMS:
+                raise InputError(f"{name} must be between 1 and {MAX_BEAMS:,}, not {value}")
+        if not 0 <= (self.min_confidence or 0) <= 1:
+            raise InputError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
+
+    @property
+    def wanted(self) -> int:
+        """How many different valid outputs each utterance should get."""
+        return self.top_k or 1
+
+    def searches(self) -> list[tuple[int, int]]:
+        """The width of each search to try in turn, and how many of its outputs to look at."""
+        width = max(self.num_beams, self.wanted)
+        first = (width, 1 if self.wanted == 1 else width)
+        widths = sorted({width, min(2 * self.wanted, MAX_BEAMS), *_FALLBACK_WIDTHS})
+        wider = [(size, size) for size in widths if size >= max(width, 3) and self.fallback]
+        return list(dict.fromkeys([first, *wider]))
+
+
+_NAMES = {*(field.name for field in fields(Options)), "sketch"}

@@ -1,0 +1,85 @@
+"""A request on its way through a `Parser`: as read, then with candidates, then as a result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from ..search.beam_search import Hypothesis
+from ..search.confidence import confidence, evidence
+from ..text.codec import Codec, Fields
+from ..text.vocabulary import UNKNOWN
+from ..text.words import Utterance
+from .options import Options
+
+Result = dict[str, Any]
+Check = Callable[[str], object]
+
+
+class Candidate(NamedTuple):
+    output: str
+    sketch: list[str]
+    valid: bool
+    evidence: list[float]
+    ids: tuple[int, ...]
+
+
+@dataclass
+class Request:
+    utterance: Utterance
+    fields: Fields  # the codec's, and `sketch_ids` if the caller gave a sketch
+    error: str | None = None  # why it was refused
+    # The best valid ones, or else the best one. A blank utterance gets none.
+    candidates: list[Candidate] = field(default_factory=list)
+
+    def count_valid(self) -> int:
+        return sum(candidate.valid for candidate in self.candidates)
+
+    def consider(
+        self, outputs: Sequence[Hypothesis], codec: Codec, checks: Sequence[Check], wanted: int
+    ) -> None:
+        """Take a search's outputs as the candidates, if they are the first or more are valid."""
+        language, words = codec.language, self.utterance.words
+        ids = self.fields["input_ids"].tolist()
+        unknown = [word for word, index in zip(words, ids, strict=False) if index == UNKNOWN]
+        valid: dict[object, Candidate] = {}
+        invalid: dict[str, Candidate] = {}
+        for output in outputs:
+            sketch, values = codec.decode(output.choices, self.utterance)
+            if (text := language.join(sketch, values)) in invalid:
+                continue
+            signs = evidence(output, ignored_words=sum(word not in text for word in unknown))
+            passes = all(check(text) for check in checks)
+            candidate = Candidate(text, sketch, passes, signs, output.choices)
+            if not passes:
+                invalid[text] = candidate
+                continue
+            valid.setdefault(wanted > 1 and language.meaning_or_none(text), candidate)
+            if len(valid) == wanted:
+                break
+        if not self.candidates or len(valid) > self.count_valid():
+            self.candidates = list(valid.values()) or list(invalid.values())[:1]
+
+    def result(
+        self, options: Options, calibration: Sequence[float] | None
+    ) -> Result | list[Result]:
+        """What the caller gets."""
+        found, weights = self.candidates, None if "sketch_ids" in self.fields else calibration
+        # A candidate is never rated above one that the model prefers to it.
+        chances = accumulate((confidence(c.evidence, weights) * c.valid for c in found), min)
+        results: list[Result] = [
+            {
+                "output": candidate.output,
+                "sketch": " ".join(candidate.sketch),
+                "confidence": chance,
+                "valid": candidate.valid,
+            }
+            for candidate, chance in zip(found, chances, strict=True)
+        ]
+        empty: Result = {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
+        if (least := options.min_confidence) is not None:
+            empty |= {"confidence": results[0]["confidence"] if found else 0.0}
+            empty |= {"abstained": bool(found)}
+            results = [r | {"abstained": False} for r in results if r["confidence"] >= least]
+        results = results or [empty | {"error": self.error} if self.error else empty]
+        return results if options.top_k else results[0]

@@ -1,0 +1,98 @@
+"""Batched beam search over any sequence of choices. With one beam it is greedy."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+
+class Hypothesis(NamedTuple):
+    score: float  # the sum of `log_probs`
+    row: int
+    parent: int  # its place among the hypotheses of the step before
+    choices: tuple[int, ...]
+    log_probs: tuple[float, ...]
+    state: Any  # the stage's own notes; None once the hypothesis is finished
+
+
+Option = tuple[float, int, Any]  # a log-probability, the choice, and the state that it leads to
+
+# Gives each hypothesis its likeliest options, best first: at least as many as asked for, if it has
+# them. They are read only as far as they are needed.
+Stage = Callable[[Sequence[Hypothesis], int], Iterable[Iterable[Option]]]
+
+
+class Beams:
+    """A search of one width over a batch. `floors[row]` is a score to beat."""
+
+    def __init__(self, width: int, floors: Sequence[float]) -> None:
+        self.width, self.floors = width, floors
+
+    def run(self, stage: Stage, starts: Sequence[Hypothesis], keep: int) -> list[list[Hypothesis]]:
+        """For each row, its `keep` best finished hypotheses, best first."""
+        finished: list[list[Hypothesis]] = [[] for _ in self.floors]
+        alive = self._sort_out(starts, finished, keep)
+        while alive:
+            alive = self._sort_out(self._extend(alive, stage), finished, keep)
+        return finished
+
+    def _extend(self, alive: Sequence[Hypothesis], stage: Stage) -> list[Hypothesis]:
+        """The best extensions, up to `width` for each row."""
+        options = [iter(own) for own in stage(alive, self.width)]
+        by_row: dict[int, list[int]] = {}
+        for place, hypothesis in enumerate(alive):
+            by_row.setdefault(hypothesis.row, []).append(place)
+        return [
+            extension
+            for places in by_row.values()
+            for extension in islice(_extensions(alive, options, places), self.width)
+        ]
+
+    def _sort_out(
+        self, hypotheses: Sequence[Hypothesis], finished: list[list[Hypothesis]], keep: int
+    ) -> list[Hypothesis]:
+        """File those that are finished, and return those that could still be among the best."""
+        for hypothesis in hypotheses:
+            if hypothesis.state is None and hypothesis.score > self.floors[hypothesis.row]:
+                best = finished[hypothesis.row]
+                best[:] = sorted([*best, hypothesis], key=_score, reverse=True)[:keep]
+        # Scores only fall, so one that is behind can never catch up.
+        return [
+            h
+            for h in hypotheses
+            if h.state is not None
+            and h.score > self.floors[h.row]
+            and (len(finished[h.row]) < keep or h.score > finished[h.row][-1].score)
+        ]
+
+
+def is_unbeatable(hypothesis: Hypothesis) -> bool:
+    """Whether, at each of its choices, all other options together are less likely than its end."""
+    to_come = 1.0
+    for chance in map(math.exp, reversed(hypothesis.log_probs)):
+        to_come *= chance
+        if to_come < 1 - chance:
+            return False
+    return True
+
+
+def _extensions(
+    alive: Sequence[Hypothesis], options: Sequence[Iterator[Option]], places: Sequence[int]
+) -> Iterator[Hypothesis]:
+    """Those of the hypotheses at these places, best first."""
+    # An entry with no option stands for all that its hypothesis has yet to offer, none any better.
+    queue: list[tuple[float, int, Option | None]] = [(-alive[k].score, k, None) for k in places]
+    heapq.heapify(queue)
+    while queue:
+        cost, place, option = heapq.heappop(queue)
+        score, row, _, choices, log_probs, _ = alive[place]
+        if option is not None:
+            log_prob, choice, state = option
+            yield Hypothesis(-cost, row, place, (*choices, choice), (*log_probs, log_prob), state)
+        if (option := next(options[place], None)) is not None:
+            heapq.heappush(queue, (-(score + option[0]), place, option))
+
+
+def _score(hypothesis: Hypothesis) -> float:
+    return hypothesis.score

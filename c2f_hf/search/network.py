@@ -1,0 +1,55 @@
+"""The model as a search sees it: a few steps, each from named arrays to named arrays.
+
+`modeling/stages.py` defines the steps. Either torch runs them, or ONNX Runtime their graphs.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numpy as np
+
+# Stands for log 0. Unlike -inf it gives no NaN when a whole row is masked.
+IMPOSSIBLE = -1e9
+RULED_OUT = IMPOSSIBLE / 2
+
+LEAST_ROUTES = 3  # weighed before one value is chosen, since several routes may add up
+# Matrix kernels take this many positions at a time, and round a remainder otherwise. With every
+# sequence padded to a multiple, a result is the same to the last bit in any batch.
+BLOCK = 4
+
+GOING = "going"  # an output that, when false, ends the rounds of a step
+
+Arrays = dict[str, Any]  # batch first; a network may give arrays of its own kind for it to take
+
+
+class Network(Protocol):
+    frees_the_gil: bool  # whether several threads get more done than one
+
+    @property
+    def steps(self) -> Collection[str]:
+        """The names of those that it has."""
+
+    def run(self, step: str, inputs: Mapping[str, Any]) -> Arrays:
+        """The outputs of a step that carries nothing over. Spare inputs are ignored."""
+
+    def repeat(self, step: str, inputs: Mapping[str, Any], rounds: int) -> tuple[Arrays, Arrays]:
+        """Run a step up to `rounds` times, feeding it each output that is named like an input.
+
+        Returns those outputs of the last round, and the others of all, as `[round, batch, ...]`.
+        """
+
+
+class NetworkSource(Protocol):
+    def decoding(self) -> AbstractContextManager[Network]:
+        """The network to decode with now, ready until the block ends."""
+
+
+def column(ids: Sequence[int]) -> np.ndarray:
+    """`[batch, 1]`, as a step takes one id for each row."""
+    return np.array(ids)[:, None]
+
+
+def select(arrays: Mapping[str, Any], rows: Any) -> Arrays:
+    """These rows of each array."""
+    return {name: array[rows] for name, array in arrays.items()}

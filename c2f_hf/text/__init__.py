@@ -1,0 +1,1 @@
+"""Words, spans and vocabularies, and the `Codec` that turns text into arrays and back. No torch."""

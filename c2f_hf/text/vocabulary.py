@@ -1,0 +1,94 @@
+"""The three vocabularies of a parser, and how training pairs grow them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from .language import Language
+from .spans import find_span
+from .words import Utterance
+
+# Every vocabulary starts with these ids. Only the utterance's and the sketch's use END.
+PAD, END, UNKNOWN = range(3)
+SPECIAL_TOKENS = ("<pad>", "</s>", "<unk>")
+
+_MOST_WORDS = 40_000
+_MOST_VALUES = 8_000
+
+
+class Vocabulary:
+    """Strings and their ids. The special ids have no string, so any text can be an entry."""
+
+    def __init__(self, entries: Iterable[str] = ()) -> None:
+        self.entries = list(dict.fromkeys(entries))
+        self.ids = {entry: index for index, entry in enumerate(self.entries, len(SPECIAL_TOKENS))}
+
+    def __len__(self) -> int:
+        return len(SPECIAL_TOKENS) + len(self.entries)
+
+    def __getitem__(self, index: int) -> str:
+        if index < len(SPECIAL_TOKENS):
+            return SPECIAL_TOKENS[index]
+        return self.entries[index - len(SPECIAL_TOKENS)]
+
+    def encode_words(self, described: Sequence[Sequence[str]], width: int) -> np.ndarray:
+        """`[words + 1, width]`: the ids of each word and of its features, and then an end mark."""
+        ids = [*map(self.ids.get, chain(*described), repeat(PAD)), END, *[PAD] * (width - 1)]
+        ids[::width] = [word or UNKNOWN for word in ids[::width]]
+        return np.array(ids, np.int32).reshape(-1, width)
+
+    def grown(self, counts: Counter[str], least: int = 1, most: int | None = None) -> "Vocabulary":
+        """A vocabulary with the commonest of `counts` appended; existing ids stay."""
+        frequent = sorted((-count, entry) for entry, count in counts.items() if count >= least)
+        return Vocabulary([*self.entries, *(entry for _, entry in frequent[:most])])
+
+    def grown_by_words(self, counts: Counter[str], sentences: int) -> "Vocabulary":
+        """In a small corpus even one sighting of a word is worth keeping."""
+        return self.grown(counts, least=1 if sentences < 2_000 else 2, most=_MOST_WORDS)
+
+
+class Vocabularies(NamedTuple):
+    words: Vocabulary  # words of utterances, and the features that describe them
+    sketch: Vocabulary
+    values: Vocabulary
+    word_counts: dict[str, int]  # in how many training utterances each entry of `words` occurs
+
+    @classmethod
+    def empty(cls) -> "Vocabularies":
+        return cls(Vocabulary(), Vocabulary(), Vocabulary(), {})
+
+    def grown(
+        self, pairs: Sequence[tuple[str, str]], language: Language, copy_mode: str
+    ) -> "Vocabularies":
+        """These vocabularies, with what the training pairs add."""
+        words = Counter(self.word_counts)
+        sketch = Counter(language.base_tokens)
+        values = Counter(kind.default for kind in language.kinds.values())
+        copied: Counter[str] = Counter()
+        for row, (text, target) in enumerate(pairs, 1):
+            try:
+                utterance, parts = Utterance(text), language.split(target, text)
+            except InputError as error:
+                raise InputError(f"pair {row}: {error}") from None
+            words.update({feature for word in utterance.features() for feature in word if feature})
+            sketch.update(parts.sketch)
+            for kind, value in zip(language.sketch_holes(parts.sketch), parts.values, strict=True):
+                can_copy = find_span(utterance, value, language.kinds[kind]) is not None
+                (copied if can_copy else values)[value] += 1
+
+        if copy_mode == "oov":  # common values are generated, and only the rest copied
+            values.update({value: count for value, count in copied.items() if count > 2})
+        elif copy_mode == "none":
+            values.update(copied)
+        known = self.words.grown_by_words(words, len(pairs))
+        defaults = Counter(kind.default for kind in language.kinds.values())
+        return Vocabularies(
+            known,
+            self.sketch.grown(sketch),
+            self.values.grown(defaults).grown(values, most=_MOST_VALUES),
+            {word: words[word] for word in known.entries},
+        )
