@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..errors import InputError, first_line
 from .flags import add_model
 
 
@@ -11,7 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..errors import InputError, first_line
     from ..pages.demo import build_demo
 
     app = build_demo(args.model, revision=args.revision, num_beams=args.num_beams)

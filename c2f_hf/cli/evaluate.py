@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from ..errors import InputError
 from ..training.arguments import ReadingArguments
 from .flags import add_fields, add_model, read_file, write_file
 
@@ -27,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..data.corpora import get_corpus
-    from ..errors import InputError
     from ..evaluation.scoring import score_parser
     from ..pages.report import report
     from ..runtime.parser import Parser

@@ -1,6 +1,7 @@
 """Write a parser as a package that pip installs, and that needs neither torch nor transformers."""
 
 import argparse
+import shlex
 
 from .flags import add_checkpoint
 
@@ -14,8 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import shlex
-
     from ..hub.packaging import export
 
     folder = export(args.model, args.output_dir, args.name, revision=args.revision)

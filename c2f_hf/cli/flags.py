@@ -6,6 +6,7 @@ import typing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..training.arguments import flag_name
 
 if TYPE_CHECKING:
@@ -59,8 +60,6 @@ def read_file(path: str, args: argparse.Namespace) -> "Pairs":
 
 
 def write_file(path: str, text: str) -> None:
-    from ..errors import InputError
-
     try:
         Path(path).expanduser().write_text(text, "utf-8")
     except OSError as error:

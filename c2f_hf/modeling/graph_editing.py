@@ -16,15 +16,15 @@ def _onnx() -> Any:
 def with_weights_outside(traced: bytes, weights: Mapping[str, str]) -> tuple[Any, list[str]]:
     """The graph with its weights as constants that a session supplies, and their names.
 
-    `weights` maps those names to the inputs that stand for them in the traced graph.
+    `weights` gives those names, by the inputs that stand for them in the traced graph.
     """
     onnx = _onnx()
     model = onnx.load_from_string(traced)
-    graph, renamed = model.graph, {traced: name for name, traced in weights.items()}
-    for value in [value for value in graph.input if value.name in renamed]:
+    graph = model.graph
+    for value in [value for value in graph.input if value.name in weights]:
         kind = value.type.tensor_type
         constant = graph.initializer.add(
-            name=renamed[value.name],
+            name=weights[value.name],
             data_type=kind.elem_type,
             dims=[axis.dim_value for axis in kind.shape.dim],
             data_location=onnx.TensorProto.EXTERNAL,
@@ -32,7 +32,7 @@ def with_weights_outside(traced: bytes, weights: Mapping[str, str]) -> tuple[Any
         constant.external_data.add(key="location", value="supplied")
         graph.input.remove(value)
     for node in graph.node:
-        node.input[:] = [renamed.get(name, name) for name in node.input]
+        node.input[:] = [weights.get(name, name) for name in node.input]
     for value in graph.output:  # the exporter's guesses at their sizes may be the example's
         value.type.tensor_type.ClearField("shape")
     return model, [constant.name for constant in graph.initializer]

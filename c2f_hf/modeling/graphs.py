@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from ..runtime.graph_network import NEXT, Graphs, architecture
 from ..text.words import NUM_FEATURES
-from .alterations import describe_layers
+from .alterations import describe_layers, is_code_altered
 from .graph_editing import as_loop, with_weights_outside, without_repeats
 from .torch_network import TorchNetwork
 
@@ -45,8 +45,9 @@ _traced: dict[str, Traced] = {}
 
 
 def can_have_graphs(config: Any) -> bool:
-    """Not with a pretrained encoder or a tree decoder, nor without the libraries."""
-    return config.model_type == "c2f" and not config.encoder and _has_libraries()
+    """Not with a pretrained encoder or a tree decoder, without the libraries, or if patched."""
+    is_traceable = config.model_type == "c2f" and not config.encoder
+    return is_traceable and _has_libraries() and not is_code_altered()
 
 
 @cache
@@ -70,6 +71,7 @@ def trace(model_class: type, config: Any) -> Traced:
 def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
     network, known = TorchNetwork(model), _example(len(model.grammar.language.kinds))
     graphs = Graphs(settings, {}, {})
+    weights = {f"model.{name}": name for name in model.state_dict()}
     for step in network.steps:
         arguments = network.arguments(step, known)
         with torch.no_grad():
@@ -77,7 +79,6 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
         known = outputs | known
         names = [NEXT + name if name in arguments else name for name in outputs]
         graph = _trace(_Step(model, step, list(arguments)), arguments, names)
-        weights = {name: f"model.{name}" for name in model.state_dict()}
         graph, graphs.weights[step] = with_weights_outside(graph, weights)
         graph = without_repeats(graph)
         is_loop = not outputs.keys().isdisjoint(arguments)

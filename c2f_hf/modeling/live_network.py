@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runtime.graph_network import GraphNetwork
 from ..search.network import Network
-from .alterations import describe_layers, is_code_altered
+from .alterations import describe_layers
 from .graphs import can_have_graphs, trace
 from .torch_network import TorchNetwork
 
@@ -31,8 +31,6 @@ class LiveNetwork:
     def _current_graphs(self) -> GraphNetwork | None:
         model, is_usual = self.model, type(self.model) is self._usual_class
         if not is_usual or not can_have_graphs(model.config):
-            return None
-        if is_code_altered():
             return None
         layers, tensors = describe_layers(model)
         if tensors is None:

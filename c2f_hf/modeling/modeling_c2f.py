@@ -18,7 +18,6 @@ from ..search.settings import DEFAULT_MAX_LENGTH, Settings
 from ..text.codec import FIELDS
 from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN
 from ..text.words import AFFIXES
-from .alterations import is_code_altered
 from .configuration_c2f import C2FConfig
 from .copying import CopyGate, Source, mark_spans
 from .graphs import can_have_graphs, trace
@@ -136,7 +135,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
 
     def own_files(self) -> dict[str, bytes]:
         files = super().own_files()
-        if can_have_graphs(self.config) and not is_code_altered():
+        if can_have_graphs(self.config):
             files |= trace(C2FForSemanticParsing, self.config).graphs.files()
         return files
 
@@ -188,7 +187,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
     ) -> Source:
         """The tokenizer's fields, encoded."""
         utterance = self.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
-        return Source(utterance, span_ends, aliases, self.config.value_vocab_size)
+        return self.stages.source(utterance.states, utterance.mask, span_ends, aliases)
 
     @torch.no_grad()
     def generate(

@@ -11,7 +11,7 @@ from ..text.vocabulary import END, PAD, UNKNOWN
 from .configuration_c2f import C2FConfig
 from .copying import Source
 from .layers import MOST_SLOTS, LockedDropout, chosen_log_probs
-from .stages import Scores, Stages, Tensors, join_state, split_state
+from .stages import Scores, Stages, Tensors, join_state
 
 
 class TokenPredictor(nn.Module):
@@ -80,7 +80,7 @@ class OneStage(Stages):
             predictor.describe(token, slot),
             kind,
             value,
-            (used, split_state(fill_state, [self.model.config.hidden_size] * 2)),
+            (used, fill_state),
         )
         return {
             "used": used,

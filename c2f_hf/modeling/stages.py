@@ -66,15 +66,17 @@ class Stages(ABC):
         holes: Tensor,
         kinds: Tensor,
         before: Tensor,
-        earlier: tuple[Tensor, LSTMState] | None = None,
+        earlier: tuple[Tensor, Tensor] | None = None,
     ) -> tuple[ValueDistribution, Tensor, tuple[Tensor, LSTMState]]:
         """p(value) at `[batch, holes]`, given the values `before`, and the decoder's features.
 
-        The last result is what a next hole needs as `earlier`: the words used, and the state.
+        The last result is the words used and the state. A next hole takes them as `earlier`, with
+        the state joined.
         """
         decoder, utterance, marks = self.model.fill_decoder, source.encoded, source.marks(before)
         if earlier:
-            used, state = torch.maximum(earlier[0], marks), earlier[1]
+            used = torch.maximum(earlier[0], marks)
+            state = split_state(earlier[1], [self.model.config.hidden_size] * 2)
         else:
             used, state = marks.cumsum(1).clamp(max=1), decoder.bridge(utterance)
         previous = decoder.embed(before, marks, utterance)
@@ -186,7 +188,7 @@ class TwoStages(Stages):
             holes.index_select(1, hole),
             kinds.index_select(1, hole),
             value,
-            (used, split_state(fill_state, [self.model.config.hidden_size] * 2)),
+            (used, fill_state),
         )
         offered = self.offer_values(distribution, count)
         best = offered["value_log_probs"].argmax(-1, keepdim=True)

@@ -23,6 +23,10 @@ _ARCHITECTURE = """model_type language vocab_size value_vocab_size embedding_siz
     copy_mode track_attention attend_to_sketch read_whole_sketch one_stage encoder""".split()
 
 
+def graph_file(step: str) -> str:
+    return f"{step}.onnx"
+
+
 def architecture(config: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: config.get(name) for name in _ARCHITECTURE}
     return settings | {"sketch_vocab_size": len(config["sketch_tokens"])}
@@ -38,7 +42,7 @@ class Graphs(NamedTuple):
     def files(self) -> dict[str, bytes]:
         """What a checkpoint holds of them, by file name."""
         index = {"architecture": self.architecture, "weights": self.weights}
-        files = {f"{step}.onnx": graph for step, graph in self.graphs.items()}
+        files = {graph_file(step): graph for step, graph in self.graphs.items()}
         return files | {INDEX_FILE: json.dumps(index, indent=2).encode() + b"\n"}
 
     @classmethod
@@ -46,7 +50,7 @@ class Graphs(NamedTuple):
         with reading_json(folder / INDEX_FILE) as index:
             if not all(step.isidentifier() for step in index["weights"]):  # they name files
                 raise ValueError("a step has an impossible name")
-            graphs = {step: (folder / f"{step}.onnx").read_bytes() for step in index["weights"]}
+            graphs = {step: (folder / graph_file(step)).read_bytes() for step in index["weights"]}
             return cls(index["architecture"], graphs, index["weights"])
 
 

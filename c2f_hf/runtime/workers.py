@@ -1,7 +1,6 @@
 """Sharing work among threads."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
@@ -14,7 +13,8 @@ def default_threads() -> int:
     """One for each core that this process may use, unless `OMP_NUM_THREADS` asks for fewer."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, _MOST_THREADS, int(asked) if asked.isdecimal() else sys.maxsize))
+    threads = min(cores or 1, _MOST_THREADS)
+    return max(1, min(threads, int(asked))) if asked.isdecimal() else threads
 
 
 def work_through(

@@ -19,7 +19,7 @@ from ..hub.cards import CARD_NAME
 from ..modeling.one_stage import OneStage
 from ..modeling.stages import TwoStages
 from ..runtime.carried_code import carried_code
-from ..runtime.graph_network import INDEX_FILE
+from ..runtime.graph_network import INDEX_FILE, graph_file
 from ..text.codec import VOCAB_FILE
 
 STATE_NAME = "training_state.safetensors"
@@ -180,7 +180,7 @@ class OutputFolder:
 
 def _worth_keeping() -> list[str]:
     """The files that a run would replace."""
-    graphs = [INDEX_FILE, *(f"{step}.onnx" for step in (*TwoStages.steps, *OneStage.steps))]
+    graphs = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
     own = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
     return [*own, *graphs, *carried_code()]
 
