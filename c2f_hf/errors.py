@@ -31,3 +31,8 @@ def check_text(text: object, subject: str) -> None:
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit in one of ours."""
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def shortened(text: str) -> str:
+    """A user's text, quoted and cut down to fit in a message."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")

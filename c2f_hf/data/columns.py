@@ -18,8 +18,20 @@ _TARGET_NAMES = (
     "query output tgt response answer command label",
 )
 _FALLBACKS = {"rewrittenintent": "intent"}  # where the first is empty the second stands in
+_PROGRAM_NAMES = "sql sqlquery code program logicalform lf snippet python parse funql mr".split()
 _LABEL = re.compile(r"[^\W\d][\w-]*( \w+){0,2}:?|#")
 _HEADER_SEARCH = 30  # rows
+
+
+class Unusable(str):
+    """A cell that is refused if it is read as an utterance or a target."""
+
+    cause: str
+
+    def __new__(cls, text: str, cause: str) -> "Unusable":
+        cell = super().__new__(cls, text)
+        cell.cause = cause
+        return cell
 
 
 class Row(NamedTuple):
@@ -46,6 +58,7 @@ class Layout(NamedTuple):
     utterance: int
     target: int
     fallback: int | None  # the column to read where the utterance is empty
+    continuation: int | None  # the column that completes an instruction
 
 
 def _fold(name: str) -> str:
@@ -112,12 +125,51 @@ def lay_out(
         note("repeats of the header were skipped")
     if not body:
         raise InputError("has no pairs")
-    utterance, target = _choose(header, body, wanted)
+    utterance, target = _choose(_without_trees(header, body, wanted), body, wanted)
     for role, column in (("utterance", utterance), ("target", target)):
         if not any(row.cell(column).strip() for row in body):
             raise InputError(f"column {column + 1}, which should hold each {role}, is empty")
-    fallback = _FALLBACKS.get(_fold(header.cell(utterance)))
-    return Layout(body, utterance, target, next(iter(_matches(header, (), fallback)), None))
+
+    def column_named(name: str | None) -> int | None:
+        return next(iter(_matches(header, (), name, taken=(utterance, target))), None)
+
+    name = _fold(header.cell(utterance))
+    is_instruction = name == "instruction" and wanted.utterance is None
+    layout = Layout(
+        body,
+        utterance,
+        target,
+        column_named(_FALLBACKS.get(name)),
+        column_named("input") if is_instruction else None,
+    )
+    for role, column, names in (
+        ("utterance", utterance, (*_UTTERANCE_NAMES, "context")),
+        ("target", target, _TARGET_NAMES),
+    ):
+        taken = [own for own in layout[1:] if isinstance(own, int)]
+        others = [c for c in _matches(header, names, None, taken) if any(r.cell(c) for r in body)]
+        if others and getattr(wanted, role) is None:
+            note(
+                f"{header.cell(column)!r} was read as the {role}, and {header.cell(others[0])!r} "
+                f"was left out: --{role}-column overrides"
+            )
+    return layout
+
+
+def _without_trees(header: Row, body: Sequence[Row], wanted: Wanted) -> Row:
+    """The header without a column such as `sql` that holds a parse, if another holds the text."""
+
+    def is_tree(column: int) -> bool:
+        cells = [row.cell(column) for row in body[:100] if row.cell(column)]
+        return bool(cells) and all(re.match(r'\[?\{\s*"', cell) for cell in cells)
+
+    names = [
+        "" if _fold(name) in _PROGRAM_NAMES and is_tree(column) else name
+        for column, name in enumerate(header.cells)
+    ]
+    utterances, targets = _named_columns(stripped := Row(header.number, names), wanted)
+    is_text = targets and _fold(names[targets[0]]) in (*_PROGRAM_NAMES, "query")
+    return stripped if utterances and is_text and wanted.target is None else header
 
 
 def _looks_like_header(first: Row, rest: Sequence[Row], wanted: Wanted) -> bool:

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
+from itertools import accumulate
 
 from ..errors import InputError, check_limit
 from ..text.language import share
@@ -13,6 +15,7 @@ MAX_LINE = 1_000_000  # characters
 
 _SEPARATORS = "\t,;|"
 _SAMPLE = 200_000  # characters from which the separator is told
+_QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
 
@@ -23,7 +26,7 @@ def lines_of(text: str) -> list[str]:
     return lines
 
 
-def read_delimited(text: str, wanted: Wanted) -> list[Row]:
+def read_delimited(text: str, wanted: Wanted, note: Callable[[str], None]) -> list[Row]:
     """The non-empty rows, each numbered by the line on which it starts."""
     lines_of(text)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -32,20 +35,56 @@ def read_delimited(text: str, wanted: Wanted) -> list[Row]:
     else:
         separator = _find_separator(text[:_SAMPLE], wanted)
     rows = _split_tabs(text) if separator == "\t" else _split(text, separator, strict=True)
-
-    # A separator inside an unquoted cell would cut a program short without any other sign.
-    header = find_header(rows, wanted)
-    if header is None:
-        width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
-    else:
-        width = len(rows[header].cells)
-    for row in rows[header or 0 :]:
-        if width > 1 and "".join(row.cells[width:]).strip():
-            raise InputError(
-                f"row {row.number} has {len(row.cells)} cells where {width} are expected: "
-                f"put quotes around a cell that contains {separator!r}"
-            )
+    _check_for_cuts(rows, text, separator, wanted, note)
     return rows
+
+
+def _check_for_cuts(
+    rows: list[Row], text: str, separator: str, wanted: Wanted, note: Callable[[str], None]
+) -> None:
+    """A separator inside an unquoted cell cuts a program short, and a spare column may hide that."""
+    header = find_header(rows, wanted)
+    body = rows if header is None else rows[header + 1 :]
+    widths = Counter(len(row.cells) for row in body)
+    if (
+        not body
+        or (width := widths.most_common(1)[0][0] if header is None else len(rows[header].cells)) < 2
+    ):
+        return
+    is_padded = min(widths) == width  # every row has all its separators, so one more is a cut
+    lines = text.split("\n")
+    spaced = {
+        row.number for row in body if f"{separator} " in _QUOTED.sub("", lines[row.number - 1])
+    }
+    if separator == "\t" or len(spaced) > len(body) / 2:
+        spaced = set()  # it is this file's style
+    doubtful = []
+    for row in body:
+        extra = row.cells[width:]
+        has_spare = width > 2 and len(row.cells) > min(widths) >= 2
+        if "".join(extra).strip() or (extra and is_padded and any(row.cells[2:])):
+            problem = f"has {len(row.cells)} cells where {width} are expected"
+        elif width > 2 and (_splits_brackets(row) or (has_spare and row.number in spaced)):
+            problem = "has a cell that seems to run on into the next"
+        else:
+            doubtful += [row.number] * (has_spare and not extra and bool(row.cells[-1].strip()))
+            continue
+        raise InputError(
+            f"row {row.number} {problem}: put quotes around a cell that contains {separator!r}"
+        )
+    if doubtful:
+        note(
+            f"row {doubtful[0]} has more cells than some others, which were read as columns: "
+            f"if a cell there contains {separator!r}, put quotes around it"
+        )
+
+
+def _splits_brackets(row: Row) -> bool:
+    """Whether a cell leaves a bracket open that the next cells close."""
+    depths = list(
+        accumulate(sum(map(c.count, "([{")) - sum(map(c.count, ")]}")) for c in row.cells)
+    )
+    return max(depths) > 0 == depths[-1]
 
 
 def _find_separator(sample: str, wanted: Wanted) -> str:

@@ -15,10 +15,11 @@ import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
 from ..errors import InputError
-from .columns import Row, Wanted, lay_out
+from .chats import chat_rows
+from .columns import Row, Unusable, Wanted, lay_out
 from .delimited import read_delimited
 from .encodings import decode
-from .records import read_arrow, read_json
+from .records import read_dataset, read_json
 from .workbook import read_workbook
 
 logger = logging.getLogger(__name__)
@@ -90,19 +91,20 @@ def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | No
 
     try:
         if isinstance(source, Dataset):
-            rows, has_header = read_arrow(source.with_format(None))
+            rows, has_header = read_dataset(source)
         else:
             rows, has_header = _read_file(Path(source).expanduser(), wanted, encoding, note)
         if not rows:
             raise InputError("has no pairs")
-        body, utterance, target, fallback = lay_out(rows, wanted, note, has_header=has_header)
-        utterances = [
-            _tidy(row, utterance) or ("" if fallback is None else _tidy(row, fallback))
-            for row in body
-        ]
-        return Pairs(
-            name, [row.number for row in body], utterances, [_tidy(r, target) for r in body]
-        )
+        if not any(wanted) and (exchanges := chat_rows(rows[0], rows[1:], note)):
+            rows, has_header = exchanges, True
+        layout = lay_out(rows, wanted, note, has_header=has_header)
+        pairs = Pairs(name, [row.number for row in layout.body], [], [])
+        for row in layout.body:
+            said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
+            pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
+            pairs.targets.append(_tidy(row, layout.target))
+        return pairs
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except RecursionError:
@@ -127,21 +129,24 @@ def _read_file(
             table = pyarrow.parquet.ParquetFile(io.BytesIO(content)).read()
         except pyarrow.ArrowException as error:
             raise InputError(f"is not a readable Parquet file ({error})") from None
-        return read_arrow(
-            table.select([c for c in table.column_names if c[:2] != "__"]).to_pylist()
-        )
+        # pandas keeps its index in a column such as __index_level_0__.
+        return read_dataset(Dataset(table.select([c for c in table.column_names if c[:2] != "__"])))
     text = decode(content, encoding, note)
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
     if text.strip() and (
         path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
     ):
-        return read_json(text)
-    return read_delimited(text, wanted), False
+        return read_json(text, wanted)
+    return read_delimited(text, wanted, note), False
 
 
-def _tidy(row: Row, column: int) -> str:
-    text = row.cell(column)
+def _tidy(row: Row, column: int | None) -> str:
+    text = "" if column is None else row.cell(column)
+    if isinstance(text, Unusable):
+        raise InputError(f"row {row.number} {text.cause}")
+    if "\0" in text:
+        raise InputError(f"row {row.number} holds a NUL character")
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"row {row.number} is not valid UTF-8 text")
     return (textwrap.dedent(text) if text[:1].isspace() else text).strip()

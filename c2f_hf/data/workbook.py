@@ -6,11 +6,22 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import openpyxl
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS
+from openpyxl.xml.functions import fromstring
 
 from ..errors import InputError
-from .columns import Row, Wanted, find_header
+from .columns import Row, Unusable, Wanted, find_header
+
+
+class _Reader(ExcelReader):
+    def read_strings(self) -> None:
+        """With their escapes. openpyxl undoes some, after which `_x000D_` may be one or be text."""
+        if table := self.package.find(SHARED_STRINGS):
+            entries = fromstring(self.archive.read(table.PartName[1:])).findall("{*}si")
+            self.shared_strings = [Text.from_tree(entry).content for entry in entries]
 
 
 def read_workbook(content: bytes, wanted: Wanted, note: Callable[[str], None]) -> list[Row]:
@@ -33,31 +44,34 @@ def read_workbook(content: bytes, wanted: Wanted, note: Callable[[str], None]) -
 
 def _read_sheets(content: bytes) -> dict[str, list[Row]]:
     results, formulas = (
-        openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
-        for data_only in (True, False)
+        _Reader(io.BytesIO(content), read_only=True, data_only=flag) for flag in (True, False)
     )
+    results.read()
+    formulas.read()
     sheets = {}
-    for shown, typed in zip(results.worksheets, formulas.worksheets, strict=True):
+    for shown, typed in zip(results.wb.worksheets, formulas.wb.worksheets, strict=True):
         shown.reset_dimensions()  # some writers declare too small a range
         typed.reset_dimensions()
         rows = (
-            Row(
-                number,
-                [_text(a if a.value is not None else b) for a, b in zip(*cells, strict=True)],
-            )
+            Row(number, [*map(_text, *cells)])
             for number, cells in enumerate(zip(shown.rows, typed.rows, strict=True), 1)
         )
         sheets[shown.title] = [row for row in rows if row.filled]
     return sheets
 
 
-def _text(cell: Any) -> str:
-    """A cell as near as can be to what the user sees."""
-    value = cell.value
+def _text(shown: Any, typed: Any) -> str:
+    """A cell as near as can be to what the user sees. A formula never computed gives its text."""
+    value = shown.value
+    if shown.data_type == "e":
+        cause = f"shows the error {value}: to keep text from being a formula, start it with '"
+        return Unusable(value, cause)
+    if value is None and shown.data_type != "str":  # which marks an empty result
+        value = getattr(typed.value, "text", typed.value)  # an array formula is an object
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int) and set(cell.number_format) == {"0"}:
-        return str(value).zfill(len(cell.number_format))
+    if isinstance(value, int) and set(shown.number_format) == {"0"}:
+        return str(value).zfill(len(shown.number_format))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return "" if value is None else unescape(str(value)).replace("\r\n", "\n")

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import regex
 
-from ..errors import MAX_CHARACTERS, InputError
+from ..errors import MAX_CHARACTERS, InputError, shortened
 from ..text.language import BRACKETS, Kind, Language, Split, State, share, unspoken_words
 
 _SPACE = "▁"
@@ -24,6 +24,9 @@ _TOKEN = regex.compile(
 )
 _HOLES = {"<text>": "TEXT", "<number>": "NUMBER", "'<string>'": "STRING", '"<string>"': "STRING"}
 _LINE = re.compile(r"<line(\d+)>")
+# Bare text has no quotes around it, so these could act as operators, and so could ` -l` or `a: b`.
+_RISKY = set("!#$%&*,;<=>?\\^`|~\r\0")
+_LOOSE_MARK = re.compile(r"\s[-+/:@.]|:\s")
 
 
 class GenericLanguage(Language):
@@ -34,8 +37,10 @@ class GenericLanguage(Language):
         "STRING": Kind(),
     }
 
-    def __init__(self, structure: Iterable[str] = (), openers: str = "([{") -> None:
-        self.structure = frozenset(structure)
+    def __init__(
+        self, structure: Iterable[str] = (), openers: str = "([{", marks: str = ""
+    ) -> None:
+        self.structure, self.marks = frozenset(structure), marks
         self.brackets = {opener: BRACKETS[opener] for opener in openers}
 
     @classmethod
@@ -43,9 +48,10 @@ class GenericLanguage(Language):
         """A word is structure if it recurs and the utterances mostly don't contain it.
 
         So are the names before `(`, `=` or `:`, unless new ones keep coming from the utterances.
-        Brackets count as such if they pair up in nearly all targets.
+        Brackets count as such if they pair up in nearly all targets. A symbol may be part of bare
+        text if the targets have it only there, as the utterances say it.
         """
-        rows = []
+        pairs, rows = list(pairs), []
         heads: Counter[str] = Counter()
         paired: dict[str, list[bool]] = {opener: [] for opener in BRACKETS}
         for utterance, target in pairs:
@@ -66,11 +72,22 @@ class GenericLanguage(Language):
         )
         if newcomers <= 0.02 * heads.total():
             structure |= {word for word, count in heads.items() if count > uses[word] / 2}
-        return cls(structure, "".join(opener for opener in paired if share(paired[opener]) >= 0.9))
+        openers = "".join(opener for opener in paired if share(paired[opener]) >= 0.9)
+        return cls(structure, openers, cls(structure, openers, "".join(_RISKY))._marks_in(pairs))
+
+    def _marks_in(self, pairs: Iterable[tuple[str, str]]) -> str:
+        inside, outside = set[str](), set[str]()
+        for utterance, target in pairs:
+            sketch, values = self.take_apart(target[:MAX_CHARACTERS], utterance)
+            outside.update(map(_unmarked, sketch))
+            for kind, value in zip(self.sketch_holes(sketch), values, strict=True):
+                inside.update(value if kind == "TEXT" else "")
+        return "".join(sorted(inside & _RISKY - outside))
 
     @property
     def options(self) -> dict[str, Any]:
-        return {"structure": sorted(self.structure), "openers": "".join(self.brackets)}
+        options = {"structure": sorted(self.structure), "openers": "".join(self.brackets)}
+        return options | ({"marks": self.marks} if self.marks else {})
 
     @property
     def base_tokens(self) -> list[str]:
@@ -99,12 +116,8 @@ class GenericLanguage(Language):
             else:
                 symbol = token[0]
 
-            gap = target[tokens[position - 1].end() : token.start()] if position else ""
-            if "\n" in gap:
-                indent = gap.rpartition("\n")[2].expandtabs(4)
-                sketch += [f"<line{len(indent)}>", symbol]
-            else:
-                sketch.append(_SPACE * bool(gap) + symbol)
+            gap = _gap(target[tokens[position - 1].end() : token.start()] if position else "")
+            sketch += [gap, symbol] if _LINE.fullmatch(gap) else [gap + symbol]
             position = last + 1
         return Split(sketch, values)
 
@@ -117,7 +130,8 @@ class GenericLanguage(Language):
             separated = previous.end() < token.start() and not (
                 previous.lastgroup and token.lastgroup
             )
-            if separated or text not in utterance or not self.kinds["TEXT"].fits(text):
+            is_text = self.kinds["TEXT"].fits(text) and self._is_inert(text)
+            if separated or text not in utterance or not is_text:
                 break
             if token.lastgroup:
                 last = position
@@ -137,15 +151,40 @@ class GenericLanguage(Language):
                 pieces.append(next(remaining) if symbol in _HOLES else symbol)
         return "".join(pieces).strip()
 
+    def check_values(self, parts: Split, copied: Sequence[bool]) -> None:
+        for kind, value, is_copy in zip(
+            self.sketch_holes(parts.sketch), parts.values, copied, strict=True
+        ):
+            if is_copy and kind == "TEXT" and not self._is_inert(value):
+                raise InputError(f"{shortened(value)} has a symbol that could act as an operator")
+
+    def _is_inert(self, text: str) -> bool:
+        return _RISKY.intersection(text) <= set(self.marks) and not _LOOSE_MARK.search(text)
+
     def meaning(self, text: str) -> Hashable:
-        tokens = [token[0] for token in _TOKEN.finditer(text)]
-        self.check_sketch(tokens)
+        """The tokens, and the gaps that could matter: all but those beside a bracket, a comma or
+        a semicolon, and within brackets those beside `=` or `:`."""
+        tokens = list(_TOKEN.finditer(text))
+        self.check_sketch([token[0] for token in tokens])
         if not tokens:
             raise InputError("there is no token")
-        return tuple(tokens)
+        parts, depth = [tokens[0][0]], 0
+        for one, other in pairwise(tokens):
+            depth += (one[0] in self.brackets) - (one[0] in self.brackets.values())
+            gap = _gap(text[one.end() : other.start()])
+            is_free = {one[0], other[0]} & set("()[]{},;" + "=:" * bool(depth))
+            matters = not is_free or (gap.startswith("<line") and not depth)
+            parts += [gap * matters, other[0]]
+        return tuple(parts)
 
     def advance(self, state: State, token: str) -> State | None:
         return super().advance(state, _unmarked(token))
+
+
+def _gap(spaces: str) -> str:
+    """How the sketch marks the white space before a token."""
+    _, newline, indent = spaces.rpartition("\n")
+    return f"<line{len(indent.expandtabs(4))}>" if newline else _SPACE * bool(spaces)
 
 
 def _unmarked(token: str) -> str:

@@ -1,7 +1,9 @@
 """JSON: the sketch keeps structure and keys, as in `{ "city": STRING "days": [ NUMBER ] }`."""
 
 import json
+from collections import Counter
 from collections.abc import Hashable, Sequence
+from decimal import Decimal
 from typing import Any, NoReturn
 
 from ..errors import InputError
@@ -47,7 +49,7 @@ class JsonLanguage(Language):
         return "".join(pieces)
 
     def meaning(self, text: str) -> Hashable:
-        return json.dumps(_read(text), sort_keys=True)
+        return _frozen(_read(text, parse_int=Decimal, parse_float=Decimal))
 
     def advance(self, state: State, token: str) -> State | None:
         """An open array is "]" in the state, and an open object is the set of its keys so far."""
@@ -76,9 +78,28 @@ def _refuse_constant(name: str) -> NoReturn:
 
 def _read(text: str, **options: Any) -> Any:
     try:
-        return json.loads(text, parse_constant=_refuse_constant, **options)
+        return json.loads(
+            text, parse_constant=_refuse_constant, object_pairs_hook=unique_keys, **options
+        )
     except ValueError as error:
         raise InputError(f"not valid JSON: {error}") from None
+    except ArithmeticError:
+        raise InputError("a number's exponent is too large") from None
+
+
+def unique_keys(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object. Of a repeated key, Python would silently keep the last value."""
+    if len(found := dict(members)) < len(members):
+        ((key, _),) = Counter(key for key, _ in members).most_common(1)
+        raise InputError(f"an object has the key {key!r} twice")
+    return found
+
+
+def _frozen(value: Any) -> Hashable:
+    """With its type, or `true` would equal 1."""
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(member)) for key, member in value.items())
+    return type(value), tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _sketch(value: Any, parts: Split) -> None:

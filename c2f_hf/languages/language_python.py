@@ -2,14 +2,15 @@
 
 import ast
 import keyword
+import unicodedata
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 import regex
 
-from ..errors import InputError, check_text
+from ..errors import InputError, check_text, shortened
 from ..text.language import BRACKETS, Kind, Language, Split, State, share
-from .python_source import LITERAL, lay_out, parse, write_literal
+from .python_source import LITERAL, lay_out, parse, parse_module, write_literal
 
 NEWLINE, INDENT, DEDENT = "<newline>", "<indent>", "<dedent>"
 
@@ -36,6 +37,11 @@ _TOKEN = regex.compile(rf"\0\d+\0|{_IDENTIFIER}|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/
 _PLAIN_NODES = (
     *(ast.Module, ast.Expr, ast.Call, ast.keyword, ast.Name, ast.Load, ast.Constant),
     *(ast.List, ast.Tuple, ast.UnaryOp, ast.USub),
+)
+# All that a copied f-string may hold: its fields look values up, and compute nothing.
+_FIELD_NODES = (
+    *(ast.Module, ast.Expr, ast.JoinedStr, ast.FormattedValue, ast.Constant),
+    *(ast.Name, ast.Attribute, ast.Subscript, ast.Load),
 )
 
 
@@ -88,6 +94,19 @@ class PythonLanguage(Language):
         if all(_is_ordinary(*hole) for hole in holes) and (layout := _layout(tuple(sketch))):
             return layout.format(*[write_literal(*hole) for hole in holes])
         return write_program(sketch, values)
+
+    def check_values(self, parts: Split, copied: Sequence[bool]) -> None:
+        if all(map(str.isascii, parts.values)) and "FSTRING" not in parts.sketch:
+            return
+        for kind, value, is_copy in zip(
+            self.sketch_holes(parts.sketch), parts.values, copied, strict=True
+        ):
+            if kind == "NAME" and keyword.iskeyword(unicodedata.normalize("NFKC", value)):
+                raise InputError(f"Python reads {value!r} as a keyword")
+            if kind == "FSTRING" and is_copy:
+                nodes = ast.walk(parse_module(write_literal(kind, value)))
+                if not all(isinstance(node, _FIELD_NODES) for node in nodes):
+                    raise InputError(f"{shortened(value)} would run as code in an f-string")
 
     def meaning(self, text: str) -> Hashable:
         tree = parse(text).tree

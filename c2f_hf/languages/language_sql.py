@@ -1,22 +1,20 @@
 """SQL: the sketch keeps keywords, operators and functions.
 
-A sketch token shows how its holes are written: `NAME.NAME`, `'STRING'`, `'%STRING%'`,
-`"STRING"`. A query is cut up by a small lexer, so that it keeps its dialect's spelling; sqlglot
-judges whether it is well-formed and whether two are equal.
+A sketch token shows how its holes are written: `NAME.NAME`, `NUMBER`, or the quotes of
+`sql_quoting.py`. Tokens keep their spelling in the query, so any dialect comes back as it was.
 """
 
-import importlib
-import logging
 import re
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cache
-from types import ModuleType
-from typing import Any, Self
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
 
 import regex
 
-from ..errors import MAX_CHARACTERS, InputError
+from ..errors import InputError, check_text, shortened
 from ..text.language import Kind, Language, Split, State, unspoken_words
+from .sql_dialects import MAX_NESTING, Query, describe, dialect_named, is_own_word, read, sqlglot
+from .sql_quoting import quotes_of, unquote
 
 _KEYWORDS = frozenset(
     """ALL ALTER AND ANY AS ASC BETWEEN BY CASE COLLATE CREATE CROSS DELETE DESC DISTINCT DROP ELSE
@@ -27,21 +25,25 @@ _KEYWORDS = frozenset(
 _FUNCTIONS = frozenset(
     "ABS AVG CAST COALESCE COUNT LEFT LOWER MAX MIN RIGHT ROUND SUM UPPER".split()
 )
-_DIALECTS = ("sqlite", "postgres", "mysql", "tsql", "bigquery")
 
 _IDENTIFIER = r"[\p{L}_][\w$]*"
 _NUMBER = r"0[xX][0-9a-fA-F]+|(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_LEXEME = regex.compile(
-    r"(?P<comment>--[^\n]*|/\*.*?\*/)"
-    r"""|(?P<quoted>[NnEeXxBb]?'(?:''|[^'])*'|"(?:""|[^"])*"|`(?:``|[^`])*`)"""
-    r"|(?P<bracketed>(?<![\w\])])\[[\p{L}_][^\[\]]*\])"
-    rf"|(?P<number>{_NUMBER})|(?P<name>{_IDENTIFIER}(?:\.{_IDENTIFIER})*)"
-    r"|::|[:@$]+\w+|%s|<=>|<>|[<>!=]=|<<|>>|\|\||->>?|\S",
-    regex.DOTALL,
+_PARAMETER = r"%(?:\(\w+\))?s\b|(?:[@#$:]+|\?)\w+"
+# sqlglot's tokens are finer than a database's. No space may come between those of one of these.
+_UNBROKEN = regex.compile(
+    rf"::|{_PARAMETER}"
+    r"""|(?<![\w"`\])])\.\d+|[\w$]+(?:\.[\w$]+)*"""
+    rf"|(?:(?!{_PARAMETER}|::|\?(?![|&])|[-+](?![<>=|]))[-+*/<>=~!@#%^&|?:])+"
 )
-_SLOT = re.compile("NAME|NUMBER|STRING")
-_WITH_HOLES = re.compile(r"""NAME(\.NAME)*|NUMBER|\w?['"`\[]%?STRING%?['"`\]]""")
+_DASHED = regex.compile(r"[\w$]+(?:[-.][\w$]+)*")  # BigQuery's projects
+_DOTTED = regex.compile(rf"{_IDENTIFIER}(?:\.{_IDENTIFIER})*")
+_BARE_HOLES = re.compile(r"NAME(\.NAME)*|NUMBER")
 _STATEMENT = re.compile(r"[\s(]*(select|with|insert|update|delete|create|drop|alter)\b", re.I)
+
+
+class _Lexeme(NamedTuple):
+    text: str
+    quoted: str | None = None  # what it stands for, if it is in quotes
 
 
 class SqlLanguage(Language):
@@ -51,27 +53,26 @@ class SqlLanguage(Language):
         "NUMBER": Kind(rf"-?(?:{_NUMBER})", default="0"),
         "STRING": Kind(),
     }
-    max_nesting = 24  # sqlglot's parser recurses some twenty frames for each level
+    max_nesting = MAX_NESTING
 
-    def __init__(self, schema: Iterable[str] = ()) -> None:
-        self.schema = frozenset(schema)
+    def __init__(self, schema: Iterable[str] = (), dialect: str | None = None) -> None:
+        self.schema, self.dialect = frozenset(schema), dialect and dialect_named(dialect)
 
     @classmethod
-    def fit(cls, pairs: Iterable[tuple[str, str]]) -> Self:
+    def fit(cls, pairs: Iterable[tuple[str, str]], dialect: str | None = None) -> Self:
         """Identifiers that recur, and that the utterances mostly don't contain, join the sketch."""
-        names = (
-            (utterance, {m[0] for m in _LEXEME.finditer(target) if m.lastgroup == "name"})
-            for utterance, target in pairs
-            if len(target) <= MAX_CHARACTERS
-        )
-        unspoken = unspoken_words(names)
-        return cls(
-            n for n in unspoken if n.upper() not in _KEYWORDS and not _WITH_HOLES.fullmatch(n)
-        )
+        dialect, rows = dialect and dialect_named(dialect), []
+        for utterance, target in pairs:
+            with suppress(InputError, RecursionError):
+                check_text(target, "the target")
+                lexemes = _lexemes(target, read(target, dialect))
+                rows.append((utterance, {text for text, _ in lexemes if _DOTTED.fullmatch(text)}))
+        names = (name for name in unspoken_words(rows) if name.upper() not in _KEYWORDS)
+        return cls((name for name in names if not _BARE_HOLES.fullmatch(name)), dialect)
 
     @property
     def options(self) -> dict[str, Any]:
-        return {"schema": sorted(self.schema)}
+        return {"schema": sorted(self.schema)} | ({"dialect": self.dialect} if self.dialect else {})
 
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
@@ -79,129 +80,110 @@ class SqlLanguage(Language):
         return sum(map(cls().is_well_formed, queries)) > len(targets) / 2
 
     def holes(self, token: str) -> tuple[str, ...]:
-        return tuple(_SLOT.findall(token)) if _WITH_HOLES.fullmatch(token) else ()
+        if quotes_of(token):
+            return ("STRING",)
+        return tuple(token.split(".")) if _BARE_HOLES.fullmatch(token) else ()
 
     def take_apart(self, target: str, utterance: str) -> Split:
-        sketch: list[str] = []
-        values: list[str] = []
-        lexemes = [match for match in _LEXEME.finditer(target) if match.lastgroup != "comment"]
-        for position, lexeme in enumerate(lexemes):
-            text, previous = lexeme[0], sketch[-1] if sketch else ""
-            if lexeme.lastgroup in ("quoted", "bracketed"):
-                token, value = _open_quotes(text, is_pattern=previous.endswith("LIKE"))
-                sketch.append(token)
+        query = read(target, self.dialect)
+        sketch, values = parts = Split([], [])
+        lexemes = [*_lexemes(target, query), _Lexeme("")]
+        position = 0
+        while text := lexemes[position].text:
+            quoted, previous = lexemes[position].quoted, sketch[-1] if sketch else ""
+            position += 1
+            if quoted is not None:
+                quotes, value = unquote(text, quoted, self.dialect, is_pattern="LIKE" in previous)
+                sketch.append(quotes.token)
                 values.append(value)
-            elif lexeme.lastgroup == "number":
-                negative = previous == "-" and not (
-                    len(sketch) > 1 and self._is_operand(sketch[-2])
-                )
+            elif self.kinds["NUMBER"].fits(text):
+                negative = previous == "-" and not any(map(self._is_operand, sketch[-2:-1]))
                 sketch[len(sketch) - negative :] = ["NUMBER"]
                 values.append("-" * negative + text)
-            elif lexeme.lastgroup == "name":
-                called = position + 1 < len(lexemes) and lexemes[position + 1][0] == "("
-                if called and text.upper() in _FUNCTIONS:
-                    sketch.append(text.upper() + "(")
-                elif text.upper() in _KEYWORDS:
-                    sketch.append(text.upper())
-                elif called and previous not in ("INTO", "TABLE", "WITH", "RECURSIVE"):
-                    sketch.append(text + "(")
-                elif text not in self.schema and all(map(self.kinds["NAME"].fits, text.split("."))):
-                    sketch.append(".".join("NAME" for _ in text.split(".")))
-                    values += text.split(".")
-                else:
-                    sketch.append(text)
-            elif not (text == "(" and previous == _function_token(lexemes[position - 1][0])):
-                sketch.append(text)
-        self.check_sketch(sketch)  # refuses deep nesting before sqlglot meets it
-        _parse(target)
-        return Split(sketch, values)
+            elif lexemes[position].text == "(" and (function := _function(text, previous)):
+                sketch.append(function)
+                position += 1
+            elif text not in self.schema and all(map(self._is_name, text.split("."))):
+                sketch.append(".".join("NAME" for _ in text.split(".")))
+                values += text.split(".")
+            else:
+                sketch.append(text.upper() if text.upper() in _KEYWORDS else text)
+        self.check_sketch(sketch)
+        if (again := self.join(*parts)) != target and (
+            self.meaning_or_none(again) != describe(query.statements)
+        ):
+            hint = "" if self.dialect else ": name its dialect with --dialect"
+            raise InputError(f"the query would come back changed, as {shortened(again)}{hint}")
+        return parts
 
     def join(self, sketch: Sequence[str], values: Sequence[str]) -> str:
         remaining = iter(values)
         pieces = []
         previous = "("
         for token in sketch:
-            subscript = token == "[" and (self._is_operand(previous) or previous == "]")
-            tight = previous.endswith(("(", "[", ".", "::")) or token in (*",;.)]", "::")
-            pieces.append("" if tight or subscript else " ")
-            if not self.holes(token):
-                pieces.append(token)
-            elif "STRING" in token:
-                pieces.append(
-                    token.replace("STRING", next(remaining).replace(token[-1], token[-1] * 2))
-                )
+            subscript = token == "[" and self._is_operand(previous)
+            follows = previous.endswith(("(", "[", "::")) or previous == "."
+            pieces.append("" if follows or subscript or token in (*",;.)]", "::") else " ")
+            if quotes := quotes_of(token):
+                pieces.append(quotes.write(next(remaining), self.dialect))
             else:
-                pieces.append(_SLOT.sub(lambda _: next(remaining), token))
+                pieces.append(".".join(next(remaining) for _ in self.holes(token)) or token)
             previous = token
         return "".join(pieces)
 
+    def check_values(self, parts: Split, copied: Sequence[bool]) -> None:
+        """A value from training is checked too if a copy follows, since it could open the quotes."""
+        owners = [token for token in parts.sketch for _ in self.holes(token)]
+        last = max((k for k, flag in enumerate(copied) if flag), default=-1)
+        for token, value, is_copy in zip(owners[: last + 1], parts.values, copied, strict=False):
+            if not (quotes := quotes_of(token)):
+                if is_copy and is_own_word(value, self.dialect):
+                    raise InputError(f"{value!r} is a word of SQL, and not a name")
+            elif "\0" in value:
+                raise InputError("SQL can't hold a NUL character")
+            elif not quotes.keep(value, self.dialect, copied=is_copy):
+                where = self.dialect or "every SQL dialect: train with --dialect"
+                raise InputError(f"{shortened(value)} can't be quoted safely in {where}")
+
     def meaning(self, text: str) -> Hashable:
-        expressions = _sqlglot().exp
-        statements = _parse(text)
-        for statement in statements:
-            for identifier in statement.find_all(expressions.Identifier):
-                if not identifier.quoted:
-                    identifier.set("this", identifier.name.lower())
-        try:
-            return tuple(statement.sql(comments=False) for statement in statements)
-        except (ValueError, TypeError, AttributeError, LookupError):
-            raise InputError("not valid SQL: it parses, but makes no sense") from None
+        return describe(read(text, self.dialect).statements)
 
     def advance(self, state: State, token: str) -> State | None:
         return super().advance(state, "(" if token.endswith("(") else token)
 
+    def _is_name(self, text: str) -> bool:
+        return self.kinds["NAME"].fits(text) and not is_own_word(text, self.dialect)
+
     def _is_operand(self, token: str) -> bool:
-        return token in (")", "END") or token in self.schema or bool(self.holes(token))
+        is_word = token[-1].isalnum() and token not in _KEYWORDS
+        return is_word or token in (")", "]", "?", "END") or bool(self.holes(token))
 
 
-def _function_token(name: str) -> str | None:
-    """The sketch token that `name` becomes as a function, which includes its opening bracket."""
-    return None if name == "(" else (name.upper() if name.upper() in _FUNCTIONS else name) + "("
+def _function(name: str, previous: str) -> str | None:
+    """The sketch token for a name and the bracket after it, if they start a call."""
+    if name.upper() in _FUNCTIONS:
+        return name.upper() + "("
+    is_table = previous in ("INTO", "TABLE", "WITH", "RECURSIVE")
+    is_call = _DOTTED.fullmatch(name) and name.upper() not in _KEYWORDS and not is_table
+    return name + "(" if is_call else None
 
 
-def _open_quotes(text: str, *, is_pattern: bool) -> tuple[str, str]:
-    """The sketch token for quoted text, and the value inside."""
-    opening, closing = text[: 2 if text[0].isalpha() else 1], text[-1]
-    value = text[len(opening) : -1].replace(closing * 2, closing)
-    if is_pattern and value.startswith("%"):
-        opening, value = opening + "%", value[1:]
-    if is_pattern and value.endswith("%"):
-        closing, value = "%" + closing, value[:-1]
-    return opening + "STRING" + closing, value
-
-
-@cache
-def _sqlglot() -> ModuleType:
-    # Through importlib, or transformers would demand sqlglot for checkpoints of every language.
-    try:
-        module = importlib.import_module("sqlglot")
-    except ImportError:
-        raise ImportError("a SQL parser needs the sqlglot package: pip install sqlglot") from None
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each query that it rejects
-    return module
-
-
-def _parse(query: str) -> list:
-    """The statements of a query, in the first dialect that reads it."""
-    sqlglot = _sqlglot()
-    reasons = []
-    for dialect in _DIALECTS:
-        try:
-            statements = [statement for statement in sqlglot.parse(query, dialect) if statement]
-        except RecursionError:
-            raise
-        except Exception as error:  # on nonsense, sqlglot raises more than its own errors
-            details = getattr(error, "errors", None)
-            reasons.append(f"error near {details[0]['highlight']!r}" if details else "bad syntax")
-            continue
-        if statements and all(map(_is_statement, statements)):
-            return statements
-        reasons.append("not a complete statement")
-    raise InputError(f"not valid SQL: {reasons[0]}")
-
-
-def _is_statement(node: object) -> bool:
-    exp = _sqlglot().exp
-    if isinstance(node, exp.Select):
-        return bool(node.expressions)
-    return isinstance(node, (exp.Query, exp.DML, exp.Create, exp.Drop, exp.Alter))
+def _lexemes(text: str, query: Query) -> Iterator[_Lexeme]:
+    """The query's tokens, joined where a space would change them."""
+    names = (name for tree in query.statements for name in tree.find_all(sqlglot().exp.Identifier))
+    dashed = tuple(name.name for name in names if "-" in name.name and not name.quoted)
+    tokens = query.tokens[::-1]
+    while tokens:
+        start, end, quoted = tokens.pop()
+        unbroken = (_DASHED if text.startswith(dashed, start) else _UNBROKEN).match(text, start)
+        while quoted is None and tokens and tokens[-1].start == end:
+            if tokens[-1].quoted is None and unbroken and end < unbroken.end():
+                end = tokens.pop().end
+            elif text[start] == "_" and text[end] == "'":  # MySQL's _utf8'…'
+                _, end, quoted = tokens.pop()
+            else:
+                break
+        if quoted is None:  # ORDER BY is one token
+            yield from map(_Lexeme, text[start:end].split())
+        else:
+            yield _Lexeme(text[start:end], quoted)

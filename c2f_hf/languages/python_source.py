@@ -6,6 +6,7 @@ import re
 import textwrap
 import threading
 import warnings
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -15,6 +16,7 @@ from ..errors import InputError
 LITERAL = re.compile("\0(\\d+)\0")
 
 _NOT_A_WORD = re.compile(r"\W")
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
 _LEAD_INS = {
     "elif": "if _:\n    pass\n",
     "else": "if _:\n    pass\n",
@@ -96,12 +98,10 @@ def write_literal(kind: str, value: str) -> str:
 def _write_f_string(body: str) -> str:
     # Quotes that the body doesn't use come first: before Python 3.12 only those are legal.
     for quote in sorted(("'", '"', "'''", '"""'), key=lambda quote: quote in body):
-        literal = f"f{quote}{body}{quote}"
-        try:
-            if [type(node) for node in ast.walk(parse_module(literal))][2] is ast.JoinedStr:
+        if quote not in _ESCAPE.sub("", body) + quote[1:]:
+            with suppress(SyntaxError, ValueError):
+                parse_module(literal := f"f{quote}{body}{quote}")
                 return literal
-        except (SyntaxError, ValueError):
-            continue
     return "f" + repr(body.replace("{", "{{").replace("}", "}}"))
 
 

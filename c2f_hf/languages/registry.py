@@ -50,9 +50,12 @@ def detect_language(targets: Sequence[str]) -> str:
 
 
 def choose_language(
-    utterances: Sequence[str], targets: Sequence[str], name: str | None
+    utterances: Sequence[str], targets: Sequence[str], name: str | None, dialect: str | None = None
 ) -> Language:
     """The named language or else the detected one, fitted to these pairs."""
-    return language_class(name or detect_language(targets)).fit(
-        zip(utterances, targets, strict=True)
-    )
+    pairs = zip(utterances, targets, strict=True)
+    if dialect is None:
+        return language_class(name or detect_language(targets)).fit(pairs)
+    if name not in (None, SqlLanguage.name):
+        raise InputError(f"only SQL has a dialect, and the language is {name}")
+    return SqlLanguage.fit(pairs, dialect)

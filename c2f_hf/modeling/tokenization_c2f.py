@@ -70,6 +70,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         targets: Iterable[str],
         *,
         language: str | None = None,
+        dialect: str | None = None,
         copy_mode: str = "any",
     ) -> Self:
         """A tokenizer for these training pairs.
@@ -77,10 +78,11 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         Args:
             utterances, targets: The requests, and the programs that answer them.
             language: The targets' language; detected by default.
+            dialect: That of SQL targets, such as "postgres".
             copy_mode: As in `C2FConfig`, where it must be the same.
         """
         utterances, targets = list(utterances), list(targets)
-        fitted = choose_language(utterances, targets, language)
+        fitted = choose_language(utterances, targets, language, dialect)
         return cls.for_language(fitted).grown(utterances, targets, copy_mode=copy_mode)
 
     @classmethod

@@ -88,7 +88,8 @@ class Parser:
             For each utterance its `output`, `sketch`, `confidence` (the chance that the output is
             right) and `valid`. An output that fails a check gives way to the next candidate, and
             only if none passes is the result not valid. A blank utterance gives an empty, invalid
-            result, and so does a refused one among others, with an `error`.
+            result. So does a refused one among others, or one with a value that can't be written
+            safely; those have an `error`.
 
         Raises:
             InputError: An option is out of range, or a lone utterance is refused.
@@ -154,7 +155,7 @@ class Parser:
         def judge(job: Job, found: list[list[Hypothesis]]) -> Iterable[Job]:
             for request, outputs in zip(job.batch, found, strict=True):
                 request.consider(outputs, self.codec, checks, options.wanted)
-            short = [request for request in job.batch if request.count_valid() < options.wanted]
+            short = [r for r in job.batch if r.count_valid() < options.wanted and not r.error]
             return schedule.further_jobs(short, job.attempt)
 
         with self.networks.decoding() as network:

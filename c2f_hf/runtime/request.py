@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ..errors import InputError
 from ..search.beam_search import Hypothesis
 from ..search.confidence import confidence, evidence
 from ..text.codec import Codec, Fields
+from ..text.language import Kind
 from ..text.vocabulary import UNKNOWN
 from ..text.words import Utterance
 from .options import Options
@@ -28,7 +30,7 @@ class Candidate(NamedTuple):
 class Request:
     utterance: Utterance
     fields: Fields  # the codec's, and `sketch_ids` if the caller gave a sketch
-    error: str | None = None  # why it was refused
+    error: str | None = None  # why it, or its best output, was refused
     # The best valid ones, or else the best one. A blank utterance gets none.
     candidates: list[Candidate] = field(default_factory=list)
 
@@ -45,7 +47,18 @@ class Request:
         valid: dict[object, Candidate] = {}
         invalid: dict[str, Candidate] = {}
         for output in outputs:
-            sketch, values = codec.decode(output.choices, self.utterance)
+            sketch, values = parts = codec.decode(output.choices, self.utterance)
+            kinds = [language.kinds[kind] for kind in language.sketch_holes(sketch)]
+            if not all(map(Kind.fits, kinds, values)):  # as when `none` is copied as `None`
+                continue
+            try:
+                language.check_values(parts, codec.copied(output.choices))
+            except InputError as error:
+                if output is not outputs[0] or self.count_valid():
+                    continue
+                # The next candidate would hold a part of the value, and pass for the answer.
+                self.error, self.candidates = str(error), []
+                return
             if (text := language.join(sketch, values)) in invalid:
                 continue
             signs = evidence(output, ignored_words=sum(word not in text for word in unknown))

@@ -140,6 +140,11 @@ class Codec:
                 raise InputError("this output copies from its utterance: pass that as `source`")
         return parts
 
+    def copied(self, labels: Sequence[int]) -> list[bool]:
+        """For each value of `labels`, whether it comes from the utterance."""
+        _, sketch, values, _ = self.vocabularies
+        return [label >= len(sketch) + len(values) for label in labels if label >= len(sketch)]
+
     def _aliases(self, utterance: Utterance) -> list[tuple[int, int]]:
         ids, first_span = self.vocabularies.values.ids, len(self.vocabularies.values)
         aliases = []

@@ -15,6 +15,7 @@ State = tuple[Any, ...]
 
 ANYTHING = "anything"  # the debt of an empty sketch
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
+_WORD_OR_SYMBOL = regex.compile(r"\w+|\S")
 
 
 class Kind:
@@ -93,6 +94,12 @@ class Language(ABC):
         """The kinds of the holes that a sketch token owns."""
         return (token,) if token in self.kinds else ()
 
+    def check_values(self, parts: Split, copied: Sequence[bool]) -> None:  # noqa: B027
+        """Raise `InputError` if a value that fits its kind could still act as code once joined.
+
+        `copied` is true for each value that comes from the utterance, and not from training.
+        """
+
     def advance(self, state: State, token: str) -> State | None:
         """The state after `token`, or None if it can't come next."""
         if state == (ANYTHING,):
@@ -152,8 +159,10 @@ class Language(ABC):
 
 
 def same_text(output: str, target: str) -> bool:
-    """Equality for a target that can't be interpreted: the same text, white space aside."""
-    return bool(target.strip()) and "".join(output.split()) == "".join(target.split())
+    """Equality for a target that can't be interpreted: the same words and symbols."""
+    return bool(target.strip()) and _WORD_OR_SYMBOL.findall(output) == _WORD_OR_SYMBOL.findall(
+        target
+    )
 
 
 def share(flags: Iterable[bool]) -> float:

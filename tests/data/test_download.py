@@ -31,7 +31,7 @@ def replies(monkeypatch, tmp_path):
         "sha256": hashlib.sha256(CONTENT).hexdigest(),
     }
     monkeypatch.setattr(download, "SOURCES", {"geo/train.tsv": source})
-    monkeypatch.setattr(download, "_PAUSES", (0, 0))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     monkeypatch.setattr(download.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(download, "cached_assets_path", lambda *_: tmp_path)
     monkeypatch.delenv("C2F_DATA_DIR", raising=False)
@@ -55,7 +55,7 @@ def test_a_damaged_cache_is_replaced(replies, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("answers", "cause"), [([(200, CONTENT.upper())] * 3, "checksum"), ([(404, b"")], "404")]
+    ("answers", "cause"), [([(200, CONTENT.upper())] * 3, "SHA256"), ([(404, b"")] * 3, "404")]
 )
 def test_a_failure_leaves_nothing_and_says_what_to_do(replies, tmp_path, answers, cause):
     replies += answers

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import zipfile
 
 import openpyxl
+import pandas
 import pytest
-from datasets import Dataset
+from datasets import ClassLabel, Dataset
 
 from c2f_hf import InputError, load_pairs
 
@@ -71,6 +73,15 @@ FILES = {
     "lists.json": json.dumps(PAIRS),
     "lines.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, OBJECTS)),
     "lines-misnamed.txt": "\n".join(map(json.dumps, OBJECTS)),
+    **{
+        f"pandas-{orient}.json": pandas.DataFrame(OBJECTS).to_json(orient=orient)
+        for orient in ("columns", "index", "split", "records", "values", "table")
+    },
+    "pandas-unknown-names.json": pandas.DataFrame(PAIRS, columns=["Frage", "Code"]).to_json(),
+    "pandas-named-rows.json": pandas.DataFrame(OBJECTS, index=[*"abcdef"]).to_json(orient="index"),
+    "notes.csv": delimited([(*HEADER, "notes"), *((*pair, "fine, (so far") for pair in PAIRS)]),
+    "tree.json": json.dumps([{"question": u, "sql": {"from": [0]}, "query": t} for u, t in PAIRS]),
+    "errors-elsewhere.xlsx": workbook(one=[(*HEADER, "n"), *((*p, "#REF!") for p in PAIRS)]),
     "book.xlsx": workbook(notes=[["read me"]], pairs=[["Title"], [], HEADER, *PAIRS]),
 }
 
@@ -107,6 +118,13 @@ def test_quotes_in_headerless_tsv_are_text(tmp_path):
 def test_code_pages(encoding, text, tmp_path, caplog):
     assert read(tmp_path, delimited([HEADER, (text, "f()")]).encode(encoding)) == [(text, "f()")]
     assert "--encoding" in caplog.text
+
+
+def test_a_stray_byte_is_never_passed_over_in_silence(tmp_path, caplog):
+    content = "é,é\né,é\n".encode() + b"\xff,b"
+    assert read(tmp_path, content) and "is not UTF-8" in caplog.text
+    with pytest.raises(InputError, match="line 3 is not valid utf-8"):
+        read(tmp_path, content, encoding="utf-8")
 
 
 def test_a_json_target_may_be_an_object_or_a_number(tmp_path):
@@ -151,7 +169,17 @@ def test_a_row_with_an_empty_cell_is_kept(tmp_path):
         ('[{"utterance": "\\ud800", "target": "b"}]', "row 1 is not valid UTF-8"),
         ('{"a":' * 100_000, "nested too deeply"),
         ("a," + "b" * 1_000_001, "line 1 has .* the limit"),
-        ("é,é\né,é\n".encode() + b"\xff,b", "line 3 is not valid utf-8"),
+        ("utterance,target\na,f()\nb\0,g()\n", "line 3 holds a NUL"),
+        ('[{"utterance": "a", "target": "b\\u0000"}]', "row 1 holds a NUL"),
+        ('[{"utterance": "a", "target": "b", "target": "c"}]', "the key 'target' twice"),
+        ('{"utterance": ["a", "b"], "target": ["c"]}', "columns of different lengths"),
+        ('{"a": {"x": "1", "y": "2"}, "b": {"x": "3", "y": "4"}}', r"\(a, b\) or \(x, y\)"),
+        ("utterance,target,notes\na,f(),\nb,return x,y,\n", "row 3 has 4 cells"),
+        ("utterance,target,notes\na,f()\nb,f(x,y)\n", "row 3 has a cell that seems to run on"),
+        ("utterance,target,notes\na,f(x,y)\n", "row 2 has a cell that seems to run on"),
+        ("question,sql,notes\na,SELECT a\nb,SELECT a, b FROM t\n", "row 3 has a cell that seems"),
+        ("utterance,target,notes\na,f()\nplease, b,g()\n", "row 3 has a cell that seems"),
+        (workbook(one=[HEADER, ("a", "#NAME?")]), r"row 2 shows the error #NAME\?"),
         (b"PK\x03\x04 cut short", "not a readable .xlsx"),
         (b"PAR1 cut short", "not a readable Parquet"),
         (b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
@@ -162,3 +190,51 @@ def test_a_row_with_an_empty_cell_is_kept(tmp_path):
 def test_bad_and_ambiguous_files_are_named_with_the_cause(content, message, tmp_path):
     with pytest.raises(InputError, match=f"pairs.csv: .*{message}"):
         read(tmp_path, content)
+
+
+def test_a_column_that_is_passed_over_is_named(tmp_path, caplog):
+    assert read(tmp_path, "question,context,sql,answer\na,b,c,d\n") == [("a", "c")]
+    assert "'question' was read as the utterance, and 'context' was left out" in caplog.text
+    assert "'sql' was read as the target, and 'answer' was left out" in caplog.text
+    assert read(tmp_path, "utterance,target,notes\na,f()\nb,return x,y\n")
+    assert "row 3 has more cells than some others" in caplog.text
+
+
+def test_an_input_completes_its_instruction(tmp_path):
+    text = "input,instruction,output\nheights,Sort this.,sorted(heights)\n,Stop.,break\n"
+    assert read(tmp_path, text) == [("Sort this.\nheights", "sorted(heights)"), ("Stop.", "break")]
+    assert read(tmp_path, text, utterance_column="instruction")[0][0] == "Sort this."
+
+
+def test_numbers_keep_their_spelling(tmp_path):
+    target = f'{{"a": [19.90, 1e400, -0, {"9" * 5_000}]}}'
+    lines = f'{{"request": "a", "call": {target}}}\n{{"request": "b", "call": NaN}}'
+    assert read(tmp_path, lines, "p.jsonl") == [("a", target), ("b", "")]
+
+
+def test_class_labels_are_read_by_name(tmp_path):
+    dataset = Dataset.from_dict({"text": ["a", "b", "c"], "label": [1, 0, -1]})
+    dataset = dataset.cast_column("label", ClassLabel(names=["stop()", "go()"]))
+    dataset.to_parquet(tmp_path / "pairs.parquet")
+    for source in (dataset, tmp_path / "pairs.parquet"):
+        assert list(load_pairs(source)["target"]) == ["go()", "stop()", ""]
+
+
+def edited(book, part, old, new):
+    content = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as source, zipfile.ZipFile(content, "w") as target:
+        assert old in source.read(part)
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new if name == part else old))
+    return content.getvalue()
+
+
+def test_a_workbooks_escapes_are_undone_once(tmp_path):
+    book = workbook(one=[HEADER, ("a_x000D_\nb", "f(_x005F_x000D_, ax005F_b)")])
+    assert read(tmp_path, book) == [("a\nb", "f(_x000D_, ax005F_b)")]
+
+
+def test_a_formula_gives_its_result_even_an_empty_one(tmp_path):
+    book = workbook(one=[HEADER, ("a", "=1"), ("b", "=f(x)")])
+    book = edited(book, "xl/worksheets/sheet2.xml", b'r="B2"', b'r="B2" t="str"')
+    assert read(tmp_path, book) == [("a", ""), ("b", "=f(x)")]

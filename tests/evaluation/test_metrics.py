@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from unittest.mock import ANY
@@ -60,6 +61,51 @@ def test_execution_compares_rows_in_any_order(database):
     assert (scores["execution_accuracy"], scores["exact_match"]) == (25, 0)
 
 
+@pytest.mark.parametrize(
+    ("output", "target", "right"),
+    [
+        ("ORDER BY seats", "ORDER BY seats DESC", False),
+        ("", "ORDER BY seats", False),
+        ("ORDER BY seats DESC", "WHERE name IN (SELECT name FROM pub ORDER BY seats)", True),
+        ("ORDER BY seats, name DESC", "ORDER BY seats; -- tied", True),
+        ("ORDER BY seats, name", "ORDER BY seats LIMIT 9", True),
+        ("ORDER BY seats, name DESC", "ORDER BY seats, name", False),
+    ],
+)
+def test_order_counts_as_far_as_the_target_fixes_it(output, target, right, database):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript("""CREATE TABLE pub (name, seats);
+            INSERT INTO pub VALUES ('Anchor', 40), ('Bell', 15), ('Crown', 90), ('Dove', 40);""")
+    queries = (f"SELECT name FROM pub {clause}" for clause in (output, target))
+    assert execution.Database(database).same_result(*queries) == right
+
+
+def test_virtual_tables_can_be_read(database):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript("""CREATE VIRTUAL TABLE menu USING fts5(dish);
+            INSERT INTO menu VALUES ('pork pie'), ('soup');""")
+    rows = execution.Database(database).rows
+    assert rows("SELECT dish FROM menu WHERE menu MATCH 'pie' ORDER BY rank") == [(b"pork pie",)]
+    assert rows("SELECT value FROM json_each('[4, 5]')") == [(4,), (5,)]
+    assert rows("SELECT name FROM pragma_table_info('t')") == [(b"a",)]
+    assert rows("INSERT INTO menu VALUES ('tea') RETURNING 1") is None
+
+
+@pytest.mark.parametrize("state", ["closed", "open", "copied while open"])
+def test_a_wal_database_is_read_whole_and_left_as_it_was(state, database, tmp_path):
+    with closing(sqlite3.connect(database)) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; INSERT INTO t VALUES (7);")
+        if state == "closed":
+            writer.close()
+        elif state != "open":
+            for suffix in ("", "-wal"):
+                shutil.copy(f"{database}{suffix}", tmp_path / f"copy{suffix}")
+            database = tmp_path / "copy"
+        before = sorted(tmp_path.iterdir()), database.read_bytes()
+        assert execution.Database(database).rows("SELECT max(a) FROM t") == [(7,)]
+        assert (sorted(tmp_path.iterdir()), database.read_bytes()) == before
+
+
 def test_queries_cannot_write_or_run_forever(database, monkeypatch):
     monkeypatch.setattr(execution, "_MOST_SECONDS", 0.05)
     before, other = database.read_bytes(), database.with_name("other.sqlite")
@@ -68,6 +114,9 @@ def test_queries_cannot_write_or_run_forever(database, monkeypatch):
         f"ATTACH '{other}' AS o",
         f"VACUUM INTO '{other}'",
         "PRAGMA user_version = 3",
+        "PRAGMA query_only = OFF",
+        "DELETE FROM t RETURNING a",
+        "CREATE TEMP TABLE u AS SELECT 1",
         "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT max(x) FROM n",
     ):
         assert execution.Database(database).rows(query) is None

@@ -87,6 +87,18 @@ def test_sketch_and_layout(name, target, sketch, written):
         ),
         ("json", '{"a": 1, "b": [1, 2]}', '{"b":[1,2],"a":1}', '{"a": true, "b": [1, 2]}'),
         ("generic", "f(a, 'b c')", "f ( a,'b c' )", "f(a, 'b  c')"),
+        ("generic", "f(a=1) -l /x", "f( a = 1 )  -l /x", "f(a=1) - l /x"),
+        ("generic", "du /var\nls", "du  /var \n\nls", "du / var\nls"),
+        ("generic", "a\nb", "a\r\nb", "a b"),
+        ("json", "[5, 1000, 0.5, 0]", "[5.0, 1e3, 0.50, -0]", "[5, 1000, 0.5, false]"),
+        ("json", "1e400", "10e399", "1e401"),
+        ("json", "9007199254740993", "9007199254740993.0", "9007199254740992.0"),
+        ("json", '{"a": 2}', '{"a": 2.0}', '{"a": 1, "a": 2}'),
+        ("sql", "SELECT TO_CHAR(a, 'MM')", "select to_char(A, 'MM')", "SELECT TO_CHAR(a, 'YYYY')"),
+        ("sql", "SELECT a FROM t FOR UPDATE", "SELECT a FROM t /**/ for update", "SELECT a FROM t"),
+        ("sql", "SELECT f(a) b ORDER BY a", "SELECT F(a) AS B ORDER BY a ASC", "SELECT f(a) b"),
+        ("sql", "SELECT a::decimal(9, 2)", "SELECT CAST(a AS DECIMAL(9,2))", "SELECT a::float"),
+        ("sql", "SELECT 'a b' FROM", "SELECT  'a b'FROM", "SELECT 'ab' FROM"),
     ],
 )
 def test_equality(name, one, same, different):
