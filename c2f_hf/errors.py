@@ -5,15 +5,28 @@ MAX_WORDS = 2_048  # of an utterance; a punctuation mark is a word
 MAX_TARGET_TOKENS = 2_048  # sketch tokens plus values
 MAX_NESTING = 64
 MAX_BEAMS = 4_096
+MAX_SEARCH = 16 * MAX_WORDS  # an utterance's words, times the beams
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause."""
 
 
+class UnsupportedOption(InputError, TypeError):
+    """An option of transformers that a parser can't follow."""
+
+
 def check_limit(count: int, limit: int, subject: str, unit: str) -> None:
     if count > limit:
         raise InputError(f"{subject} has {count:,} {unit}; the limit is {limit:,}")
+
+
+def check_search(words: int, beams: int) -> None:
+    if words * beams > MAX_SEARCH:
+        raise InputError(
+            f"{beams:,} beams or results are too many for {words:,} words: "
+            f"the limit of their product is {MAX_SEARCH:,}"
+        )
 
 
 def check_text(text: object, subject: str) -> None:
@@ -28,7 +41,7 @@ def check_text(text: object, subject: str) -> None:
         raise InputError(f"{subject} is not valid UTF-8 text") from None
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """Another library's error, cut down to fit in one of ours."""
     return str(error).strip().partition("\n")[0] or type(error).__name__
 

@@ -1,6 +1,7 @@
 """The `c2f` command. Each subcommand imports the heavy libraries only when it runs."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 from wrapt import register_post_import_hook
 
 from .. import __version__
-from ..errors import InputError
+from ..errors import InputError, first_line
 from . import check, demo, evaluate, explain, export, parse, push, train
 
 _COMMANDS = {
@@ -32,6 +33,8 @@ class _ArgumentParser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a code page lacks most characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     parser = _ArgumentParser(
         prog="c2f", description="Coarse-to-Fine semantic parsing.", allow_abbrev=False
     )
@@ -51,8 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"c2f: {str(stop) or 'interrupted'}", file=sys.stderr)
         return 128 + getattr(stop, "signal_number", signal.SIGINT)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritten()
         return 0
+    except OSError as error:
+        _drop_unwritten()
+        subject = error.filename or "input or output"
+        return _fail(f"{subject}: {error.strerror or first_line(error)}")
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -61,12 +68,28 @@ def _run(args: argparse.Namespace) -> int:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        return _COMMANDS[vars(args).pop("command")].run(args)
+        if sys.stdout is None and args.command in ("parse", "check", "evaluate"):
+            raise InputError("standard output is closed, so the results would be lost")
+        status = _COMMANDS[vars(args).pop("command")].run(args)
+        print(end="", flush=True)  # so that a failure shows here, and not as Python exits
+        return status
     except InputError as error:
-        print(f"c2f: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return 2
+        return _fail(str(error))
     finally:
         logger.removeHandler(handler)
+
+
+def _fail(message: str) -> int:
+    print(f"c2f: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    return 2
+
+
+def _drop_unwritten() -> None:
+    """If standard output is what failed, Python would try it again on exit, with a traceback."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _silence(transformers: Any) -> None:

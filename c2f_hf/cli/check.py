@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--validation-file", metavar="FILE", help="pairs to compare with them")
     parser.add_argument("--test-file", metavar="FILE", help="more pairs to compare with them")
     parser.add_argument("--language", help="the targets' language; detected by default")
+    parser.add_argument("--dialect", help="that of SQL targets, such as postgres")
     parser.add_argument(
         "--all", action="store_true", help=f"list every case, not only {_CASES_SHOWN} of each kind"
     )
@@ -28,9 +29,10 @@ def run(args: argparse.Namespace) -> int:
         for path in (args.file, args.validation_file, args.test_file)
         if path is not None
     ]
-    language = choose_language(files[0].utterances, files[0].targets, args.language)
-    checked = [check(pairs, language) for pairs in files]
-    print(announce(language, detected=args.language is None))
+    language = choose_language(files[0].utterances, files[0].targets, args.language, args.dialect)
+    checked = [check(files[0], language)]
+    checked += [check(pairs, language, checked[0].joints) for pairs in files[1:]]
+    print(announce(language, detected=not (args.language or args.dialect)))
     print(
         *summarize(checked[0], checked[1:], language, None if args.all else _CASES_SHOWN), sep="\n"
     )

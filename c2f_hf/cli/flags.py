@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..runtime.carried_code import write_files
 from ..training.arguments import flag_name
 
 if TYPE_CHECKING:
@@ -60,7 +61,12 @@ def read_file(path: str, args: argparse.Namespace) -> "Pairs":
 
 
 def write_file(path: str, text: str) -> None:
+    """Whole or not at all, so that a full disk doesn't cost an earlier file of that name."""
+    file = Path(path).expanduser()
     try:
-        Path(path).expanduser().write_text(text, "utf-8")
+        if file.exists() and not file.is_file():  # such as /dev/stdout
+            file.write_text(text, "utf-8")
+        else:
+            write_files(file.resolve().parent, {file.resolve().name: text.encode()})
     except OSError as error:
         raise InputError(f"can't write {path}: {error.strerror}") from None

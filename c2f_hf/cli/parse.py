@@ -5,10 +5,10 @@ import codecs
 import json
 import sys
 from collections.abc import Iterator
-from io import BufferedIOBase, IncrementalNewlineDecoder
+from io import BufferedIOBase
 from typing import cast
 
-from ..errors import MAX_CHARACTERS
+from ..errors import MAX_CHARACTERS, InputError
 from .flags import add_model
 
 _CHUNK = 1 << 16  # bytes
@@ -27,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..runtime.parser import Parser
 
+    if not args.texts and sys.stdin is None:
+        raise InputError("no utterance is given, and standard input is closed")
     parser = Parser.from_pretrained(args.model, revision=args.revision)
     chunks = (
         [args.texts]
@@ -55,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
 def arriving_lines(stream: BufferedIOBase, longest: int) -> Iterator[list[str]]:
     """The lines that have arrived so far, again and again: many from a file, one from a person.
 
+    Only a line feed ends a line, as for `wc` and `paste`.
     Of a line that is longer than `longest`, only enough is kept to show that it is.
     """
     chunk = stream.read1(_CHUNK)
@@ -62,12 +65,11 @@ def arriving_lines(stream: BufferedIOBase, longest: int) -> Iterator[list[str]]:
         decoder = codecs.getincrementaldecoder("utf-16")("replace")
     else:
         decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
-    newlines = IncrementalNewlineDecoder(decoder, translate=True)
     pending = ""
     while chunk:
-        *lines, pending = (pending + newlines.decode(chunk)).split("\n")
-        pending = pending[: longest + 1]
-        yield lines
+        *lines, pending = (pending + decoder.decode(chunk)).split("\n")
+        pending = pending[: longest + 2]
+        yield [line.removesuffix("\r") for line in lines]
         chunk = stream.read1(_CHUNK)
-    if rest := pending + newlines.decode(b"", final=True):
-        yield [rest.removesuffix("\n")]
+    if rest := pending + decoder.decode(b"", final=True):
+        yield [rest.removesuffix("\r")]

@@ -101,7 +101,7 @@ def _calls(reply: Message, number: int) -> str:
         for call in given:
             arguments = call.get("arguments", call.get("input")) or {}
             arguments = load_json(arguments) if isinstance(arguments, str) else arguments
-            calls.append({"name": call["name"], "arguments": arguments})
+            calls.append({"name": call["name"].strip(), "arguments": arguments})
     except (ValueError, KeyError, AttributeError, TypeError):
         raise InputError(f"row {number} has a tool call with no name, or broken JSON") from None
     return dump_json(calls[0] if len(calls) == 1 else calls) if calls else ""

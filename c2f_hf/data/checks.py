@@ -1,15 +1,16 @@
 """What is wrong with a set of pairs, and what a parser can hope to learn from it."""
 
-import random
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ..errors import InputError
+from ..errors import InputError, shortened
 from ..text.language import Language
+from ..text.reader import find_joints
 from ..text.spans import find_span
 from ..text.words import Utterance
+from .holding_out import group_by, spaced_alike, wording
 from .pairs import Pairs
 
 
@@ -19,49 +20,40 @@ class Checked:
 
     usable: Pairs
     problems: list[tuple[int, str]]  # row and reason, for the pairs that are not usable
-    utterance_lengths: list[int]
-    sketch_lengths: list[int]
-    uncopied: list[set[str]]  # each pair's values that its utterance doesn't contain
+    joints: Sequence[str]
+    utterance_lengths: list[int] = field(default_factory=list)
+    sketch_lengths: list[int] = field(default_factory=list)
+    uncopied: list[set[str]] = field(default_factory=list)  # values that the utterance lacks
+    refused: list[str] = field(default_factory=list)  # targets that a parser would not give
 
 
-def check(pairs: Pairs, language: Language) -> Checked:
-    checked, kept = Checked(pairs, [], [], [], []), []
+def check(pairs: Pairs, language: Language, joints: Sequence[str] | None = None) -> Checked:
+    """Words are cut at these `joints`, or else at those that the pairs teach."""
+    problems, kept, rows = [], [], []
     for index, (text, target) in enumerate(zip(pairs.utterances, pairs.targets, strict=True)):
         try:
             if not text:
                 raise InputError("the utterance is empty")
-            utterance, (sketch, values) = Utterance(text), language.split(target, text)
+            rows.append((Utterance(text), language.split(target, text)))
+            kept.append(index)
         except InputError as error:
-            checked.problems.append((pairs.rows[index], str(error)))
-            continue
-        kept.append(index)
-        kinds = (language.kinds[kind] for kind in language.sketch_holes(sketch))
+            problems.append((pairs.rows[index], str(error)))
+    if joints is None:
+        joints = find_joints([(words.text, language.with_kinds(parts)) for words, parts in rows])
+    checked = Checked(pairs.select(kept), problems, joints)
+    for row, (utterance, parts) in zip(checked.usable.rows, rows, strict=True):
+        utterance = Utterance(utterance.text, joints=joints) if joints else utterance
+        copied = [find_span(utterance, *value) is not None for value in language.with_kinds(parts)]
         checked.utterance_lengths.append(len(utterance))
-        checked.sketch_lengths.append(len(sketch))
+        checked.sketch_lengths.append(len(parts.sketch))
         checked.uncopied.append(
-            {
-                v
-                for v, kind in zip(values, kinds, strict=True)
-                if find_span(utterance, v, kind) is None
-            }
+            {v for v, flag in zip(parts.values, copied, strict=True) if not flag}
         )
-    checked.usable = pairs.select(kept)
+        try:
+            language.check_values(parts, copied)
+        except InputError as error:
+            checked.refused.append(f"row {row}: {error}")
     return checked
-
-
-def hold_out(pairs: Pairs, count: int, seed: int) -> tuple[Pairs, Pairs]:
-    """Training pairs and about `count` others. Repeats of an utterance stay on one side."""
-    groups = [
-        group
-        for text, group in _by_utterance(pairs).items()
-        if text and all(pairs.targets[index] for index in group)  # unfinished rows can't score
-    ]
-    random.Random(seed).shuffle(groups)
-    held: set[int] = set()
-    for group in groups[:-1]:
-        if len(held) + len(group) <= count:
-            held.update(group)
-    return pairs.select(i for i in range(len(pairs)) if i not in held), pairs.select(sorted(held))
 
 
 def announce(language: Language, *, detected: bool) -> str:
@@ -79,14 +71,14 @@ def summarize(
         "rows have a value that can't be copied and that no other row teaches", lone, most
     )
 
-    seen = _by_utterance(train.usable)
+    seen = group_by(train.usable, wording)
     for other in others:
         lines += _describe(other, language, most, "still counted in evaluation")
         unknown = _rows_with(other, set().union(*other.uncopied) - uses.keys())
         lines += _cases("rows have a value that can be neither copied nor generated", unknown, most)
         overlap = [
             f"row {other.usable.rows[index]} is training row {train.usable.rows[seen[text][0]]}"
-            for text, indices in _by_utterance(other.usable).items()
+            for text, indices in group_by(other.usable, wording).items()
             for index in indices
             if text in seen
         ]
@@ -110,9 +102,12 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
         [f"row {r}: {why}" for r, why in checked.problems],
         most,
     )
+    yield from _cases(
+        "rows have a target that the parser would refuse to give", checked.refused, most
+    )
 
     conflicts = []
-    for first, *repeats in _by_utterance(pairs).values():
+    for first, *repeats in group_by(pairs, spaced_alike).values():
         target = pairs.targets[first]
         others = (
             i
@@ -121,14 +116,16 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
         )
         if (other := next(others, None)) is not None:
             rows = f"rows {pairs.rows[first]} and {pairs.rows[other]}"
-            conflicts.append(f"{rows}: {_short(pairs.utterances[first])}")
+            conflicts.append(f"{rows}: {shortened(pairs.utterances[first])}")
     yield from _cases("duplicate utterances have conflicting targets", conflicts, most)
 
 
 def _rows_with(checked: Checked, values: set[str]) -> list[str]:
     rows = zip(checked.usable.rows, checked.uncopied, strict=True)
     return [
-        f"row {row}: {_short(min(found))}" for row, uncopied in rows if (found := uncopied & values)
+        f"row {row}: {shortened(min(found))}"
+        for row, uncopied in rows
+        if (found := uncopied & values)
     ]
 
 
@@ -137,14 +134,3 @@ def _cases(heading: str, cases: Sequence[str], most: int | None) -> list[str]:
         return []
     lines = [f"  {len(cases):,} {heading}:", *(f"    {case}" for case in cases[:most])]
     return lines + ["    … `c2f check --all` lists the rest"] * (len(lines) <= len(cases))
-
-
-def _by_utterance(pairs: Pairs) -> dict[str, list[int]]:
-    groups: dict[str, list[int]] = {}
-    for index, text in enumerate(pairs.utterances):
-        groups.setdefault(" ".join(text.split()), []).append(index)
-    return groups
-
-
-def _short(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:59] + "…")

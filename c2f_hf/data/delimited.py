@@ -42,7 +42,7 @@ def read_delimited(text: str, wanted: Wanted, note: Callable[[str], None]) -> li
 def _check_for_cuts(
     rows: list[Row], text: str, separator: str, wanted: Wanted, note: Callable[[str], None]
 ) -> None:
-    """A separator inside an unquoted cell cuts a program short, and a spare column may hide that."""
+    """A separator inside an unquoted cell cuts a program short, which a spare column hides."""
     header = find_header(rows, wanted)
     body = rows if header is None else rows[header + 1 :]
     widths = Counter(len(row.cells) for row in body)

@@ -6,6 +6,7 @@ largest state" it follows what "the largest state" stands for, wherever "ohio" c
 """
 
 import random
+import statistics
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from ..text.words import Utterance
 _CONTEXT = 2  # sketch tokens before a value that tell what sort of value it is
 _MOST_REPLACED = 4  # sketch tokens around a value that a phrase may take the place of
 _MOST_WORDS = 40  # of an utterance that is searched for phrases
+_SHORT, _LONG = 1_000, 10  # in characters, and in lengths of the median pair
 _BLANK = "\0"
 
 Token = tuple[str, tuple[str, ...]]  # a sketch token with its values
@@ -45,7 +47,9 @@ def recombine(
     pairs: Sequence[tuple[str, str]], language: Language, count: int, seed: int
 ) -> list[tuple[str, str]]:
     """Up to `count` new (utterance, target) pairs, each with an utterance not seen before."""
-    rows = [(Utterance(text), _tokens(language, text, target)) for text, target in pairs]
+    rows = [
+        (Utterance(text), _tokens(language, text, target)) for text, target in not_too_long(pairs)
+    ]
     places = [place for utterance, tokens in rows for place in _places(utterance, tokens)]
     values: dict[tuple[str, ...], dict[str, None]] = {}
     for place in places:
@@ -75,6 +79,13 @@ def recombine(
             if len(made) == count:
                 break
     return made
+
+
+def not_too_long(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Those worth making others from. A pair with hundreds of values would crowd out the rest."""
+    sizes = [len(text) + len(target) for text, target in pairs]
+    most = max(_SHORT, _LONG * statistics.median(sizes or [0]))
+    return [pair for pair, size in zip(pairs, sizes, strict=True) if size <= most]
 
 
 def _tokens(language: Language, text: str, target: str) -> Tokens:

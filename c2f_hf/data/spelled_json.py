@@ -1,4 +1,4 @@
-"""JSON that keeps its numbers as they were written, since `19.90` can be copied and `19.9` can't."""
+"""JSON that keeps its numbers as written, since `19.90` can be copied and `19.9` can't."""
 
 import json
 from typing import Any

@@ -10,6 +10,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from ..errors import MAX_CHARACTERS, MAX_WORDS
 from ..evaluation.names import METRIC_NAMES
 from ..modeling.configuration_c2f import TASK, BaseConfig
+from ..runtime.checkpoint import shipped_names
 
 CARD_NAME = "README.md"
 
@@ -29,6 +30,8 @@ def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> Model
     metadata = ModelCardData(
         library_name="transformers",
         license=data.get("license"),
+        base_model=run.get("base_model") if run else None,
+        datasets=data.get("datasets"),
         tags=[task, "coarse-to-fine", "custom_code" if config.carries_code else "spigot"],
         model_name=f"c2f-{data['id'].rpartition('/')[2]}" if run else None,
         eval_results=[
@@ -62,6 +65,11 @@ def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> Model
         max_characters=f"{MAX_CHARACTERS:,}",
         text=_as_text,
     )
+
+
+def is_hub_id(name: str | None) -> bool:
+    """Whether a model or a dataset was loaded from the Hub, so that a card may link to it."""
+    return bool(name) and name not in shipped_names() and not Path(str(name)).expanduser().exists()
 
 
 def card_for_hub(path: Path, config: BaseConfig, repo_id: str, revision: str | None) -> str:

@@ -8,7 +8,8 @@ from ..errors import InputError
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.pipeline_c2f import SemanticParsingPipeline
 from ..modeling.tokenization_c2f import C2FTokenizer
-from ..runtime.checkpoint import CONFIG_FILE, Parts, loading
+from ..runtime.checkpoint import Parts, loading
+from ..runtime.provenance import CONFIG_FILE
 from ..syntax import MODELS
 from ..text.codec import reading_json
 
@@ -48,7 +49,11 @@ def _read_model(folder: Path) -> tuple[Any, Any]:
         if config.get("model_type") not in _CLASSES:
             raise InputError("it is not a model of c2f_hf")
     model_class, tokenizer_class = _CLASSES[config["model_type"]]
-    model, report = model_class.from_pretrained(folder, output_loading_info=True)
+    model, report = model_class.from_pretrained(
+        folder, output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    if report["mismatched_keys"]:
+        raise InputError("its config and its weights come from different runs")
     if report["missing_keys"]:
         raise InputError(f"its weights lack {min(report['missing_keys'])}")
     return model, tokenizer_class.from_pretrained(folder)

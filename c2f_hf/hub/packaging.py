@@ -12,15 +12,9 @@ from string import Template
 
 from .. import __version__
 from ..errors import InputError
-from ..runtime.checkpoint import (
-    CONFIG_FILE,
-    GENERATION_FILE,
-    TOKENIZER_FILE,
-    WEIGHTS_FILE,
-    loading,
-    stored_graphs,
-)
+from ..runtime.checkpoint import GENERATION_FILE, loading, stored_graphs
 from ..runtime.parser import Parser
+from ..runtime.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from ..text.codec import VOCAB_FILE
 
 _SOURCE = Path(__file__).parent.parent

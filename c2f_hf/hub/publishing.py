@@ -1,16 +1,20 @@
 """Publishing a checkpoint on the Hub, in one commit."""
 
 import os
+import re
 import shlex
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from huggingface_hub import HfApi, get_token
+from huggingface_hub import CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from ..errors import InputError, first_line
 from ..runtime.checkpoint import locate
+from ..runtime.hub_errors import hub_reason
 from .cards import CARD_NAME, card_for_hub
 from .loading import load_model
 
@@ -26,11 +30,30 @@ def check_access(repo_id: str) -> None:
             f"pushing to {repo_id} needs a token: run `hf auth login`, or set HF_TOKEN"
         )
     try:
-        HfApi().whoami()
+        user = HfApi().whoami()
     except Exception as error:  # the client's transport errors share no base class with its own
         raise InputError(
-            f"can't log in to the Hub to push {repo_id}: {first_line(error)}"
+            f"can't log in to the Hub to push {repo_id}: {hub_reason(error)}"
         ) from error
+    owner = repo_id.rpartition("/")[0] or user["name"]
+    if not _may_write(user, owner, f"{owner}/{repo_id.rpartition('/')[2]}"):
+        raise InputError(
+            f"the token can't write to {repo_id}: it is read-only, or not for {owner}. "
+            "Make one with write access at https://huggingface.co/settings/tokens"
+        )
+
+
+def _may_write(user: Mapping[str, Any], owner: str, repo_id: str) -> bool:
+    """False if the Hub's description of the user and the token rules that out."""
+    token = user.get("auth", {}).get("accessToken", {})
+    if token.get("role") == "fineGrained":
+        return any(
+            any(re.fullmatch(r"repo\..*write", right) for right in scope.get("permissions", ()))
+            and scope["entity"].get("name", owner).lower() in (owner.lower(), repo_id.lower())
+            for scope in token.get("fineGrained", {}).get("scoped", ())
+        )
+    names = [own["name"].lower() for own in (user, *user.get("orgs", [{"name": owner}]))]
+    return token.get("role") != "read" and owner.lower() in names
 
 
 def push(
@@ -58,17 +81,16 @@ def push(
                 api.create_branch(full_id, branch=revision, exist_ok=True)
             text = card_for_hub(card, model.config, full_id, revision)
             Path(folder, CARD_NAME).write_text(text, "utf-8")
-            commit = api.upload_folder(
-                repo_id=full_id,
-                folder_path=folder,
-                revision=revision,
-                commit_message="Upload parser",
+            # Not `upload_folder`, which with Xet may spread the files over several commits.
+            files = [CommitOperationAdd(path.name, path) for path in sorted(Path(folder).iterdir())]
+            commit = api.create_commit(
+                full_id, files, commit_message="Upload parser", revision=revision
             )
         except Exception as error:
             retry = ["c2f", "push", os.fspath(checkpoint), repo_id]
             retry += ["--private"] * private + (["--revision", revision] if revision else [])
             raise InputError(
-                f"the upload failed ({first_line(error)}); the local checkpoint is whole, "
+                f"the upload failed ({hub_reason(error)}); the local checkpoint is whole, "
                 f"so retry with: {shlex.join(retry)}"
             ) from error
     return commit.commit_url

@@ -95,7 +95,7 @@ def unique_keys(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Any:
     """With its type, or `true` would equal 1."""
     if isinstance(value, dict):
         return frozenset((key, _frozen(member)) for key, member in value.items())

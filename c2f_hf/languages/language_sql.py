@@ -132,7 +132,7 @@ class SqlLanguage(Language):
         return "".join(pieces)
 
     def check_values(self, parts: Split, copied: Sequence[bool]) -> None:
-        """A value from training is checked too if a copy follows, since it could open the quotes."""
+        """A value from training is checked too if a copy follows, as it could open the quotes."""
         owners = [token for token in parts.sketch for _ in self.holes(token)]
         last = max((k for k, flag in enumerate(copied) if flag), default=-1)
         for token, value, is_copy in zip(owners[: last + 1], parts.values, copied, strict=False):

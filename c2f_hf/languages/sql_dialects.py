@@ -1,4 +1,4 @@
-"""Reading SQL with sqlglot: in the dialect that the user named, or in the one that suits a query."""
+"""Reading SQL with sqlglot: in the dialect that the user named, or in one that suits the query."""
 
 import importlib
 import logging

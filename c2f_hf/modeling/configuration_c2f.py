@@ -54,6 +54,8 @@ class C2FConfig(CarriesCode, BaseConfig):
         tokens_per_word: Unless `max_length` is given, a decoded sketch has at most 32
             tokens and this many for each word. It cuts short a decoder that is going in circles.
         calibration: The weights that make `confidence` a chance, fitted on validation pairs.
+        vocab_checksum, run_id: What the vocabularies and the weights must match, so that files
+            from different runs are not taken for one checkpoint.
         dropout: Dropout rate, with one mask for all steps of a sequence.
         word_dropout: α, where a word seen n times is hidden in training with chance α / (α + n).
         name_dropout: The chance that a word which the target copies is hidden in training.
@@ -78,6 +80,8 @@ class C2FConfig(CarriesCode, BaseConfig):
     encoder: dict[str, Any] | None = None
     tokens_per_word: float | None = None
     calibration: list[float] | None = None
+    vocab_checksum: int | None = None
+    run_id: int | None = None
     dropout: float = 0.3
     word_dropout: float = 1.0
     name_dropout: float = 0.0

@@ -79,7 +79,7 @@ class LSTM(nn.LSTM):
         super().__init__(input_size, hidden_size, batch_first=True)
 
     def forward(self, inputs: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:  # type: ignore[override]
-        dtype = next(self.parameters()).dtype
+        dtype = self.all_weights[0][0].dtype  # a replica of `DataParallel` has no `parameters()`
         inputs, state = inputs.to(dtype), state and (state[0].to(dtype), state[1].to(dtype))
         with torch.autocast(inputs.device.type, enabled=False):
             if state is None or inputs.size(1) > 1:

@@ -1,21 +1,31 @@
 """What all models of the package share."""
 
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 from transformers import PreTrainedModel
 
+from ..runtime.provenance import check_one_run
+
 
 class BaseModel(PreTrainedModel):
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, and with the very outputs that the model gave before it was saved."""
-        loaded = super().from_pretrained(*args, **kwargs)
+        if pretrained_model_name_or_path is not None:
+            check_one_run(Path(pretrained_model_name_or_path, kwargs.get("subfolder") or ""))
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         for weight in (loaded[0] if isinstance(loaded, tuple) else loaded).parameters():
             # A weight that is mapped from the file may be unaligned, and then sums round otherwise.
             if weight.is_cpu and weight.data_ptr() % 64:
                 weight.data = weight.data.clone()
         return loaded
+
+    def as_asked(self, output: Any, return_dict: bool | None) -> Any:
+        """The output of `forward`, or its values as a tuple."""
+        is_dict = self.config.return_dict if return_dict is None else return_dict
+        return output if is_dict else output.to_tuple()
 
     def _init_weights(self, module: nn.Module) -> None:
         for name, parameter in module.named_parameters(recurse=False):

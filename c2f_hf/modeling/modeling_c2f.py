@@ -9,14 +9,14 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, GenerationMixin
 from transformers.utils import ModelOutput
 
-from ..errors import InputError
+from ..errors import InputError, UnsupportedOption
 from ..languages.grammar import Grammar
 from ..languages.registry import language_class
 from ..search.beam_search import Hypothesis
 from ..search.searching import search
-from ..search.settings import DEFAULT_MAX_LENGTH, Settings
+from ..search.settings import DEFAULT_MAX_LENGTH, Settings, unsupported
 from ..text.codec import FIELDS
-from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN
+from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, checksum
 from ..text.words import AFFIXES
 from .configuration_c2f import C2FConfig
 from .copying import CopyGate, Source, mark_spans
@@ -34,6 +34,12 @@ from .torch_network import TorchNetwork
 if TYPE_CHECKING:  # a checkpoint carries the files that this one imports, and needs the pipeline
     from .pipeline_c2f import SemanticParsingPipeline  # noqa: F401
 
+_NO_LOGITS = (
+    "this model computes its own loss from `labels`, and has no logits, as a copied value is a sum "
+    "over spans. Trainer's label_smoothing_factor and compute_loss_func need logits: leave them "
+    "unset, and use config.label_smoothing"
+)
+
 
 @dataclass
 class C2FOutput(ModelOutput):
@@ -42,6 +48,14 @@ class C2FOutput(ModelOutput):
     loss: Tensor | None = None
     sketch_loss: Tensor | None = None
     fill_loss: Tensor | None = None
+    sketch_attentions: Tensor | None = None  # [batch, sketch, utterance]
+    fill_attentions: Tensor | None = None  # [batch, holes, utterance]
+    encoder_last_hidden_state: Tensor | None = None  # [batch, utterance, hidden]
+
+    def __getitem__(self, key: Any) -> Any:
+        if key == "logits":
+            raise InputError(_NO_LOGITS)
+        return super().__getitem__(key)
 
 
 @dataclass
@@ -79,10 +93,21 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         self.stages.add_layers()
         self.fill_decoder = FillDecoder(config)
         self.copy_gate = CopyGate(config, len(language.kinds))
-        self.generation_config = GenerationConfig(
-            max_length=DEFAULT_MAX_LENGTH, pad_token_id=PAD, eos_token_id=END
-        )
+        if config.run_id is not None:
+            self.register_buffer("run_id", torch.tensor([config.run_id]))
+        self.generation_config = GenerationConfig(pad_token_id=PAD, eos_token_id=END)
         self.post_init()
+
+    @property
+    def generation_config(self) -> GenerationConfig:
+        return self._generation_config
+
+    @generation_config.setter
+    def generation_config(self, config: GenerationConfig) -> None:
+        """One with no `max_length` gets the model's, or `Seq2SeqTrainer` would write 20 there."""
+        earlier = getattr(self, "_generation_config", config)
+        config.max_length = config.max_length or earlier.max_length or DEFAULT_MAX_LENGTH
+        self._generation_config = config
 
     @property
     def stages(self) -> Stages:
@@ -120,6 +145,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         derived: dict[str, Any] = {
             "vocab_size": len(words),
             "value_vocab_size": len(values),
+            "vocab_checksum": checksum(words.entries, values.entries),
             "sketch_tokens": sketch.entries,
             "language": language.name,
             "language_options": language.options,
@@ -149,20 +175,32 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         feature_ids: Tensor,
         span_ends: Tensor,
         aliases: Tensor,
-        labels: Tensor,
+        labels: Tensor | None = None,
+        *,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        return_dict: bool | None = None,
     ) -> C2FOutput:
         """The loss of `labels`, with the gold sketch given to the second stage.
 
         Args:
             input_ids, attention_mask, feature_ids, span_ends, aliases, labels: The tokenizer's
-                fields for a batch of utterances and their targets.
+                fields for a batch of utterances and their targets. The labels are needed.
+            output_attentions: Also return those of the sketch, and where each copy would start.
+            output_hidden_states: Also return the utterance's.
+            return_dict: If false, return a tuple.
         """
+        if labels is None:
+            raise InputError(_NO_LOGITS)
         if self.training and self.config.name_dropout:
             input_ids, feature_ids = self._hide_names(input_ids, feature_ids, labels)
         source = self.read(input_ids, attention_mask, feature_ids, span_ends, aliases)
         forced = self.stages.score(source, labels, self.config.label_smoothing * self.training)
         sketch_loss, fill_loss = -forced.sketch_scores.mean(), -forced.fill_scores.mean()
-        return C2FOutput(loss=sketch_loss + fill_loss, sketch_loss=sketch_loss, fill_loss=fill_loss)
+        attentions = forced[2:4] if output_attentions else (None, None)
+        states = source.encoded.states if output_hidden_states else None
+        output = C2FOutput(sketch_loss + fill_loss, sketch_loss, fill_loss, *attentions, states)
+        return self.as_asked(output, return_dict)
 
     def _hide_names(
         self, input_ids: Tensor, feature_ids: Tensor, labels: Tensor
@@ -200,42 +238,50 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         *,
         sketch_ids: Tensor | None = None,
         generation_config: GenerationConfig | None = None,
-        max_length: int | None = None,
-        num_beams: int | None = None,
-        num_return_sequences: int | None = None,
-        return_dict_in_generate: bool = False,
         labels: Tensor | None = None,
         synced_gpus: bool | None = None,
+        **options: Any,
     ) -> Tensor | C2FGenerateOutput:
         """Decode in torch, with dropout off. Returns ids in the form of the tokenizer's `labels`.
 
         Args:
             input_ids, attention_mask, feature_ids, span_ends, aliases: The tokenizer's fields.
             sketch_ids: `[batch, sketch]` from `tokenizer.encode_sketch`, to fill these sketches.
-            generation_config: In place of the model's own.
+            generation_config: Its options win over the model's own.
+            options: Those of a `GenerationConfig`. One that the search can't follow, such as
+                `do_sample=True`, is refused with the reason. These apply:
             max_length: The longest sketch, counting its end mark. Sketches close within it.
+            max_new_tokens: The longest output, counting the sketch, its end mark and the values.
             num_beams: The width of the search; 1 is greedy.
             num_return_sequences: Outputs for each row. If a row has too few, the rest are all
                 padding and score −inf.
             return_dict_in_generate: Also return sketches, scores, attention and gate values.
             labels, synced_gpus: Ignored. `Seq2SeqTrainer` passes them.
         """
-        settings = generation_config or self.generation_config
-        width = (settings.num_beams or 1) if num_beams is None else num_beams
-        keep = num_return_sequences or settings.num_return_sequences or 1
-        given_length = generation_config and generation_config.max_length
+        if unknown := options.keys() - vars(self.generation_config).keys():
+            raise TypeError(f"generate has no option {min(unknown)!r}")
+        given = {
+            k: v
+            for own in (vars(generation_config or GenerationConfig()), options)
+            for k, v in own.items()
+            if v is not None
+        }
+        chosen = vars(self.generation_config) | given
+        if complaint := unsupported(chosen):
+            raise UnsupportedOption(complaint)
+        settings, keep = Settings.of(vars(self.config), chosen), chosen["num_return_sequences"] or 1
         tensors = [input_ids, attention_mask, feature_ids, span_ends, aliases]
         inputs = {name: x.numpy(force=True) for name, x in zip(FIELDS, tensors, strict=True)}
         if sketch_ids is not None:
             inputs["sketch_ids"] = sketch_ids.numpy(force=True)
         with TorchNetwork(self).decoding() as network:
-            model = network, self.grammar, self.search_settings
-            found = search(*model, inputs, width, keep, max_length or given_length)
+            model = network, self.grammar, settings
+            found = search(*model, inputs, settings.num_beams, keep, given.get("max_length"))
 
         nothing = Hypothesis(-torch.inf, 0, 0, (PAD,), (-torch.inf,), None)
         outputs = [output for row in found for output in row + [nothing] * (keep - len(row))]
         sequences = pad_sequence([input_ids.new_tensor(o.choices) for o in outputs], True)
-        if not return_dict_in_generate:
+        if not chosen["return_dict_in_generate"]:
             return sequences
 
         with TorchNetwork(self).decoding():

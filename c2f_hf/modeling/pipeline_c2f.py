@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch.utils.data import DataLoader, Dataset
 from transformers import Pipeline
 
+from ..errors import InputError
 from ..runtime.parser import Parser
+from ..runtime.provenance import suits
 
 
 class SemanticParsingPipeline(Pipeline):
@@ -27,7 +30,8 @@ class SemanticParsingPipeline(Pipeline):
     _load_feature_extractor = _load_video_processor = False
 
     def __init__(self, model: Any, tokenizer: Any, **kwargs: Any) -> None:
-        tokenizer.codec.check_suits(vars(model.config))
+        if not suits(vars(model.config), tokenizer.saved()):
+            raise InputError("the tokenizer's vocabularies are not those of this model")
         super().__init__(model, tokenizer, **kwargs)
         self._networks = model.live_network()
 
@@ -38,12 +42,16 @@ class SemanticParsingPipeline(Pipeline):
             self._networks = model.live_network()
         return Parser(self.tokenizer.codec, model.grammar, self._networks, model.search_settings)
 
-    def __call__(self, inputs: str | Iterable[str], **options: Any) -> Any:
-        defaults = {
-            "batch_size": self._batch_size,
-            "num_workers": self._num_workers or torch.get_num_threads(),
-        }
-        return self._forward(inputs, **defaults | self._forward_params | options)
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that it was made with, which a call may override."""
+        threads = self._num_workers or torch.get_num_threads()
+        return {"batch_size": self._batch_size, "num_workers": threads} | self._forward_params
+
+    def __call__(self, inputs: str | Iterable[str] | Dataset, **options: Any) -> Any:
+        if isinstance(inputs, Dataset):  # such as a `KeyDataset`, which is parsed lazily
+            inputs = iter(DataLoader(inputs, batch_size=None, generator=torch.Generator()))
+        return self._forward(inputs, **self.options | options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         return {}, options, {}

@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 from transformers import BatchEncoding, PreTrainedTokenizer
+from transformers.utils import PaddingStrategy
 
 from ..errors import MAX_WORDS, InputError
 from ..text.codec import VOCAB_FILE, stack
 from ..text.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
+
+_BY_WORD = ("input_ids", "attention_mask", "feature_ids", "span_ends")
+
+
+class WordIds(list[int]):
+    """An utterance's `input_ids`. Read as an output's ids, the same numbers mean other things."""
 
 
 class BaseTokenizer(PreTrainedTokenizer):
@@ -21,41 +28,86 @@ class BaseTokenizer(PreTrainedTokenizer):
         special = dict(zip(("pad_token", "eos_token", "unk_token"), SPECIAL_TOKENS, strict=True))
         super().__init__(**special | {"model_max_length": MAX_WORDS} | kwargs)
 
+    def most_words(
+        self, truncation: bool | str | None, max_length: int | None, padding: bool | str
+    ) -> int:
+        """How many words an utterance keeps under these options, which are transformers'."""
+        if truncation is None:
+            truncation = max_length is not None and padding is False
+        if truncation in (False, "do_not_truncate") or max_length is None:
+            return MAX_WORDS
+        if truncation == "only_second" or self.truncation_side != "right" or max_length < 1:
+            raise InputError(
+                "only an utterance's end can be truncated, to a max_length of 1 or more"
+            )
+        return max_length - 1  # for the end mark
+
+    def encode(self, text: Any, *, add_special_tokens: bool = True, **options: Any) -> Any:
+        """The `input_ids` of one utterance. It takes the options of a call."""
+        ids = self(text, **options)["input_ids"]
+        if add_special_tokens:
+            return ids
+        return ids[..., :-1] if hasattr(ids, "shape") else WordIds(ids[:-1])
+
     def as_batch(
-        self,
-        rows: Sequence[Mapping[str, np.ndarray]],
-        is_single: bool,
-        padding: bool | str,
-        truncation: bool | None,
-        return_tensors: str | None,
+        self, rows: Sequence[Mapping[str, np.ndarray]], is_single: bool, **options: Any
     ) -> BatchEncoding:
-        if truncation:
-            raise InputError("utterances are never truncated: one over the limit is refused")
-        if is_single and return_tensors is None:
-            return BatchEncoding({name: array.tolist() for name, array in rows[0].items()})
-        return self.pad(rows, padding=padding, return_tensors=return_tensors)
+        return self.pad(
+            rows[0] if is_single and not options.get("return_tensors") else rows, **options
+        )
 
     def pad(
         self,
         encoded_inputs: Sequence[Mapping[str, Any]] | Mapping[str, Any],
         padding: bool | str = True,
         return_tensors: str | None = None,
-        **kwargs: Any,
+        *,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_attention_mask: bool | None = None,
+        verbose: bool = True,
     ) -> BatchEncoding:
-        """Stack rows, padding every field with zeros to the batch's longest, labels included."""
-        if isinstance(encoded_inputs, Mapping):
-            columns = dict(encoded_inputs)
-        else:
+        """Stack rows, padding every field with zeros, labels included. Tensors always are padded.
+
+        Args:
+            encoded_inputs: Rows of fields, a mapping of fields to rows, or one row.
+            padding: True for the batch's longest row, "max_length", or False.
+            max_length, pad_to_multiple_of: The length of the fields that have an entry for each
+                word. The others are as long as their longest row.
+            return_tensors, padding_side, return_attention_mask, verbose: As in transformers, except
+                that padding on the left and dropping the mask are refused.
+        """
+        if (padding_side or self.padding_side) != "right" or return_attention_mask is False:
+            raise InputError("the model needs padding on the right, and the attention mask")
+        is_single, columns = _is_one_row(encoded_inputs), dict[str, Any]()
+        if not isinstance(encoded_inputs, Mapping):
             names = encoded_inputs[0] if encoded_inputs else self.model_input_names
             columns = {name: [row[name] for row in encoded_inputs] for name in names}
+        else:
+            columns = {name: [own] if is_single else own for name, own in encoded_inputs.items()}
+
+        if isinstance(padding, bool):
+            padding = "longest" if padding else "do_not_pad"
+        if return_tensors or PaddingStrategy(padding) != "do_not_pad":
+            least = (max_length or self.model_max_length) if padding == "max_length" else 0
+            columns = {
+                name: stack(rows, pad_to_multiple_of or 1, least)
+                if name in _BY_WORD
+                else stack(rows)
+                for name, rows in columns.items()
+            }
         if return_tensors:
-            stacked = {name: stack(rows) for name, rows in columns.items()}
-            return BatchEncoding(stacked, tensor_type=return_tensors)
-        if padding and padding != "do_not_pad":
-            return BatchEncoding({name: stack(rows).tolist() for name, rows in columns.items()})
-        return BatchEncoding(
-            {name: [np.asarray(r).tolist() for r in rows] for name, rows in columns.items()}
-        )
+            return BatchEncoding(columns, tensor_type=return_tensors)
+        lists = {name: [np.asarray(row).tolist() for row in rows] for name, rows in columns.items()}
+        if "input_ids" in lists:
+            lists["input_ids"] = [*map(WordIds, lists["input_ids"])]
+        return BatchEncoding({name: rows[0] if is_single else rows for name, rows in lists.items()})
+
+    def words_of(self, token_ids: Iterable[int], skip_special_tokens: bool) -> str:
+        """The words for which `input_ids` stand, in lower case."""
+        least = len(SPECIAL_TOKENS) if skip_special_tokens else 0
+        return " ".join(self._words[index] for index in token_ids if index >= least)
 
     def save_vocabulary(
         self, save_directory: str, filename_prefix: str | None = None
@@ -81,6 +133,11 @@ class BaseTokenizer(PreTrainedTokenizer):
 
     def _convert_id_to_token(self, index: int) -> str:
         return self._words[index]
+
+
+def _is_one_row(inputs: object) -> bool:
+    ids: Any = inputs.get("input_ids", ()) if isinstance(inputs, Mapping) else ()
+    return len(ids) > 0 and np.ndim(ids[0]) == 0
 
 
 def vocabulary_file(path: str | None, checkpoint: str | None) -> str:

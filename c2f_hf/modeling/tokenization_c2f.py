@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from transformers import BatchEncoding
 
-from ..errors import InputError
+from ..errors import MAX_WORDS, InputError
 from ..languages.registry import choose_language, language_class
 from ..text.codec import FIELDS, Codec, reading_json
 from ..text.language import Language, Split
 from ..text.pieces import Pieces
+from ..text.reader import Reader
 from ..text.vocabulary import Vocabularies
 from .saving import CarriesCode
-from .tokenization_base import BaseTokenizer, listed, vocabulary_file
+from .tokenization_base import BaseTokenizer, WordIds, listed, vocabulary_file
 
 _AUTO_MAP = {"AutoTokenizer": ["tokenization_c2f.C2FTokenizer", None]}
 
@@ -28,7 +29,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         language, language_options: The targets' language, and what it learned from the data.
         vocabularies: In place of `vocab_file`.
         copying: Whether a value may be copied from the utterance.
-        extras: With `vocabularies`, further descriptions of words, as `Codec` takes them.
+        extras, reader: With `vocabularies`, how words are described and read, as `Codec` takes it.
     """
 
     source_file = __file__
@@ -43,6 +44,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         vocabularies: Vocabularies | None = None,
         copying: bool = True,
         extras: Mapping[str, Any] | None = None,
+        reader: Reader | None = None,
         **kwargs: Any,
     ) -> None:
         if language is None:
@@ -52,7 +54,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
             with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
                 self.codec = Codec.from_saved(content, fitted, copying, self.extra_classes)
         else:
-            self.codec = Codec(fitted, vocabularies, copying, extras)
+            self.codec = Codec(fitted, vocabularies, copying, extras, reader)
         self.target_language, self.vocabularies = fitted, self.codec.vocabularies
         self._auto_map = _AUTO_MAP if self.carries_code else None  # transformers saves it
         super().__init__(
@@ -94,13 +96,14 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         self, utterances: Iterable[str], targets: Iterable[str], *, copy_mode: str = "any"
     ) -> Self:
         """A tokenizer that also knows these pairs. Every existing entry keeps its id."""
-        language = self.target_language
         pairs = list(zip(utterances, targets, strict=True))
-        vocabularies = self.vocabularies.grown(pairs, language, copy_mode)
-        copying = copy_mode != "none"
-        return type(self)(
-            None, language.name, language.options, vocabularies, copying, self.codec.extras
-        )
+        return self.from_codec(self.codec.grown(pairs, copy_mode))
+
+    @classmethod
+    def from_codec(cls, codec: Codec) -> Self:
+        language = codec.language
+        parts = codec.vocabularies, codec.copying, codec.extras, codec.reader
+        return cls(None, language.name, language.options, *parts)
 
     def __call__(
         self,
@@ -108,31 +111,39 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         text_target: str | Iterable[str] | None = None,
         *,
         padding: bool | str = False,
-        truncation: bool | None = None,
-        return_tensors: str | None = None,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
+        add_special_tokens: bool = True,
+        **options: Any,
     ) -> BatchEncoding:
         """The model's inputs: `input_ids`, `attention_mask`, `feature_ids`, `span_ends`, `aliases`.
 
         Args:
             text: One utterance, or several.
             text_target: Their programs, which add `labels`.
-            padding: Whether to pad lists to the longest row. Tensors always are.
-            truncation: Refused if true, as an utterance is never cut short.
-            return_tensors: "pt" or "np".
+            truncation, max_length: Cut an utterance to so many ids, counting the end mark. A target
+                is never cut.
+            add_special_tokens: Must be true, as the model needs the end mark.
+            padding, options: Those of `pad`, such as `return_tensors="pt"`.
         """
+        if not add_special_tokens:
+            raise InputError("the model needs the end mark, so add_special_tokens must be true")
         texts = listed(text)
         targets = [None] * len(texts) if text_target is None else listed(text_target)
         if len(texts) != len(targets):
             raise InputError(f"there are {len(texts)} utterances but {len(targets)} targets")
-        rows = [self.encode_pair(*pair) for pair in zip(texts, targets, strict=True)]
-        return self.as_batch(rows, isinstance(text, str), padding, truncation, return_tensors)
+        most = self.most_words(truncation, max_length, padding)
+        rows = [self.encode_pair(*pair, most) for pair in zip(texts, targets, strict=True)]
+        return self.as_batch(
+            rows, isinstance(text, str), padding=padding, max_length=max_length, **options
+        )
 
-    def encode(self, text: str, **kwargs: Any) -> list[int]:
-        return self.encode_pair(text)["input_ids"].tolist()
-
-    def encode_pair(self, text: str, target: str | None = None) -> dict[str, np.ndarray]:
+    def encode_pair(
+        self, text: str, target: str | None = None, most_words: int = MAX_WORDS
+    ) -> dict[str, np.ndarray]:
         """One row, as compact arrays for `pad`."""
         utterance = self.codec.cut(text)
+        utterance.truncate(most_words)
         row = self.codec.encode(utterance)
         if target is not None:
             row["labels"] = np.array(self.codec.encode_target(target, utterance), np.int32)
@@ -151,28 +162,50 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         ids = token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids
         return self.codec.decode(ids, self.codec.cut(source or ""))
 
-    def decode(self, token_ids: Any, *, source: str | None = None, **kwargs: Any) -> str:
-        """The program of one output.
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        *,
+        source: str | None = None,
+        **kwargs: Any,
+    ) -> str:
+        """The program of one output, or the words of an utterance's `input_ids`.
 
         Args:
-            token_ids: A row of `labels`, or of what `generate` returns.
+            token_ids: A row of `labels`, or of what `generate` returns, or of `input_ids`.
+            skip_special_tokens: Whether words leave out `<unk>`, `</s>` and padding.
             source: The utterance, from which copied values are read.
         """
+        ids = np.ravel(token_ids.tolist() if hasattr(token_ids, "tolist") else token_ids).tolist()
+        is_words = isinstance(token_ids, WordIds) or (
+            source is None and not self.codec.is_output(ids)
+        )
+        if is_words and max(ids, default=0) < self.vocab_size:
+            return self.words_of(ids, skip_special_tokens)
         return self.target_language.join(*self.decode_parts(token_ids, source))
 
     def batch_decode(
-        self, sequences: Any, *, source: str | Iterable[str] | None = None, **kwargs: Any
+        self,
+        sequences: Any,
+        skip_special_tokens: bool = False,
+        *,
+        source: str | Iterable[str] | None = None,
+        **kwargs: Any,
     ) -> list[str]:
         """The programs of several outputs.
 
         Args:
-            sequences: `labels`, or what `generate` returns.
+            sequences, skip_special_tokens: Rows, and the option, as `decode` takes them.
             source: The utterance of each, from which copied values are read.
         """
         sources = [None] * len(sequences) if source is None else listed(source)
         if len(sources) != len(sequences):
             raise InputError(f"there are {len(sequences)} outputs but {len(sources)} sources")
-        return [self.decode(ids, source=text) for ids, text in zip(sequences, sources, strict=True)]
+        return [
+            self.decode(ids, skip_special_tokens, source=text)
+            for ids, text in zip(sequences, sources, strict=True)
+        ]
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self.codec.cut(text).words

@@ -1,6 +1,6 @@
 """Why a parser answered as it did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ class Explanation:
     fill_attention: list[list[float]]
     alternatives: list[Result]
     heads: list[int] | None  # for a model with syntax: each word's head, from 1, or 0 for the root
+    abstained: bool  # whether the parser would withhold this answer
     _bounds: list[tuple[int, int]]  # of each word in the utterance
 
     def __repr__(self) -> str:
@@ -75,19 +76,30 @@ def explain(
     """Explain what `parser(text, sketch=sketch, num_beams=num_beams)` gives.
 
     Args:
-        parser: A `Parser`, or a `semantic-parsing` pipeline.
+        parser: A `Parser`, or a `semantic-parsing` pipeline, whose options then apply. An answer
+            that it would withhold under `min_confidence` is explained, and marked `abstained`.
         text: One utterance.
         sketch: A sketch to fill instead of predicting one.
         num_beams: The width of the search; 1 is greedy.
     """
+    given = {} if isinstance(parser, Parser) else dict(parser.options)
     parser = parser if isinstance(parser, Parser) else parser.as_parser()
-    request, options = parser.read(text, sketch), parser.options(num_beams=num_beams)
-    utterance, language = request.utterance, parser.codec.language
-    if not utterance.words:
+    given |= {
+        name: value
+        for name, value in (("sketch", sketch), ("num_beams", num_beams))
+        if value is not None
+    }
+    sketch = given.pop("sketch", None)
+    options = parser.options(**given)
+    request, language = parser.read(text, sketch, options.width), parser.codec.language
+    if not (utterance := request.utterance).words:
         raise InputError("the utterance is blank, so there is nothing to explain")
     parser.find_candidates([request], options)
-    result: Any = request.result(options, parser.settings.calibration)
-    others = parser(text, sketch=sketch, num_beams=num_beams, top_k=_CANDIDATES)
+    if not request.candidates:
+        raise InputError(request.error or "no output has values that fit its holes")
+    best = replace(options, top_k=None, min_confidence=None)
+    result: Any = request.result(best, parser.settings.calibration)
+    others = parser(text, sketch=sketch, **given | {"top_k": _CANDIDATES, "min_confidence": None})
     with parser.networks.decoding() as network:
         seen = replay(network, parser.grammar, padded([request]), request.candidates[0].ids)
     return Explanation(
@@ -99,6 +111,7 @@ def explain(
         fill_attention=seen.fill_attention,
         alternatives=[r for r in others if not language.equal(r["output"], result["output"])],
         heads=seen.heads,
+        abstained=result["confidence"] < (options.min_confidence or 0),
         _bounds=list(zip(utterance.starts, utterance.ends, strict=True)),
     )
 

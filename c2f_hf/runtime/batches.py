@@ -13,6 +13,7 @@ Batch = list[Request]
 
 _WORD = re.compile(r"\w+|\S")
 _MOST_PADDED_WORDS = 16_384  # over all beams, so a batch of long utterances has fewer rows
+_MOST_FOR_FALLBACK = 4_096  # words times beams, as nobody asked for that search
 _ENOUGH_BEAMS = 24  # to start a wider search
 _LATE = 0.8  # the share of a list after which none waits for that many
 
@@ -40,7 +41,8 @@ class Schedule:
         in the list they don't, or the last threads would have nothing to do meanwhile.
         """
         if attempt + 1 < len(self.widths):
-            self._waiting[attempt + 1] += short
+            most_words = _MOST_FOR_FALLBACK // self.widths[attempt + 1]
+            self._waiting[attempt + 1] += [r for r in short if len(r.utterance) <= most_words]
         for due, width in enumerate(self.widths):
             waiting = self._waiting[due]
             if waiting and (self._until_late <= 0 or len(waiting) * width >= _ENOUGH_BEAMS):

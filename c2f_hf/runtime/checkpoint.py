@@ -9,7 +9,7 @@ from pathlib import Path
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from ..errors import InputError, first_line
+from ..errors import InputError
 from ..languages.grammar import Grammar
 from ..languages.registry import language_class
 from ..search.network import NetworkSource
@@ -17,13 +17,12 @@ from ..search.settings import Settings
 from ..text.codec import VOCAB_FILE, Codec, reading_json
 from .carried_code import carried_code, write_files
 from .graph_network import INDEX_FILE, GraphNetwork, Graphs, architecture
+from .hub_errors import hub_reason
+from .provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE, check_one_run
 
 FORMAT_VERSION = 2
 
-CONFIG_FILE = "config.json"
 GENERATION_FILE = "generation_config.json"
-TOKENIZER_FILE = "tokenizer_config.json"
-WEIGHTS_FILE = "model.safetensors"
 SHIPPED = Path(__file__).parent.parent / "checkpoints"
 
 Parts = tuple[Codec, Grammar, NetworkSource, Settings]
@@ -73,10 +72,11 @@ def loading(name: str | os.PathLike[str], revision: str | None = None) -> Iterat
             download = import_module("huggingface_hub").snapshot_download
             patterns = ["*.json", "model*.safetensors", "*.onnx", "README.md"]
             place = download(place, revision=revision, allow_patterns=patterns)
+        check_one_run(Path(place))
         yield Path(place)
     except Exception as error:  # each library has errors of its own for a damaged file
         what = "the checkpoint" if is_local else "a folder or a Hub model named"
-        raise InputError(f"can't load {what} {name}: {first_line(error)}") from error
+        raise InputError(f"can't load {what} {name}: {hub_reason(error)}") from error
 
 
 def check_format(version: int) -> None:
@@ -118,8 +118,7 @@ def _read_parts(folder: Path, graphs: Graphs) -> Parts:
     with reading_json(folder / VOCAB_FILE) as content:
         codec = Codec.from_saved(content, language, copying)
     with reading_json(folder / CONFIG_FILE) as config:
-        codec.check_suits(config)
-    settings = Settings.of(config, {})
+        settings = Settings.of(config, {})
     if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers
         with reading_json(folder / GENERATION_FILE) as generation_config:
             settings = Settings.of(config, generation_config)

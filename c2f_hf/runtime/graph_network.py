@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -41,7 +42,8 @@ class Graphs(NamedTuple):
 
     def files(self) -> dict[str, bytes]:
         """What a checkpoint holds of them, by file name."""
-        index = {"architecture": self.architecture, "weights": self.weights}
+        checksums = {step: zlib.crc32(graph) for step, graph in self.graphs.items()}
+        index = {"architecture": self.architecture, "weights": self.weights, "checksums": checksums}
         files = {graph_file(step): graph for step, graph in self.graphs.items()}
         return files | {INDEX_FILE: json.dumps(index, indent=2).encode() + b"\n"}
 
@@ -51,6 +53,9 @@ class Graphs(NamedTuple):
             if not all(step.isidentifier() for step in index["weights"]):  # they name files
                 raise ValueError("a step has an impossible name")
             graphs = {step: (folder / graph_file(step)).read_bytes() for step in index["weights"]}
+            for step, expected in index.get("checksums", {}).items():
+                if zlib.crc32(graphs[step]) != expected:
+                    raise InputError(f"{graph_file(step)} is damaged, or from a different run")
             return cls(index["architecture"], graphs, index["weights"])
 
 

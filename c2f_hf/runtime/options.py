@@ -22,6 +22,7 @@ class Options:
     database: str | os.PathLike[str] | None = None
     fallback: bool = True
     max_length: int | None = None
+    max_new_tokens: int | None = None
     batch_size: int = 256
     num_workers: int = 0
 
@@ -50,9 +51,14 @@ class Options:
         """How many different valid outputs each utterance should get."""
         return self.top_k or 1
 
+    @property
+    def width(self) -> int:
+        """That of the first search."""
+        return max(self.num_beams, self.wanted)
+
     def searches(self) -> list[tuple[int, int]]:
         """The width of each search to try in turn, and how many of its outputs to look at."""
-        width = max(self.num_beams, self.wanted)
+        width = self.width
         first = (width, 1 if self.wanted == 1 else width)
         widths = sorted({width, min(2 * self.wanted, MAX_BEAMS), *_FALLBACK_WIDTHS})
         wider = [(size, size) for size in widths if size >= max(width, 3) and self.fallback]

@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, check_text
+from ..errors import InputError, check_search, check_text
 from ..languages.database import open_database
 from ..languages.grammar import Grammar
 from ..search.beam_search import Hypothesis
@@ -81,6 +82,7 @@ class Parser:
             database: A SQLite file on which an output must run. It is opened read-only.
             fallback: False keeps to the first search, whatever the checks say of its outputs.
             max_length: The longest sketch, counting its end mark.
+            max_new_tokens: The longest output, counting the sketch, its end mark and the values.
             batch_size: The most utterances that are decoded together.
             num_workers: How many threads decode a list; by default one for each core, up to four.
 
@@ -98,7 +100,7 @@ class Parser:
         if isinstance(inputs, (str, bytes, Mapping)) or not isinstance(inputs, Iterable):
             check_text(inputs, "the utterance")
             ((text, given),) = _paired([str(inputs)], sketch)
-            request = self.read(text, given)
+            request = self.read(text, given, chosen.width)
             self.find_candidates([request], chosen)
             return request.result(chosen, self.settings.calibration)
         pairs = _paired(inputs, sketch)
@@ -113,9 +115,10 @@ class Parser:
             given["num_beams"] = self.settings.num_beams
         return Options.of(**given)
 
-    def read(self, text: str, sketch: str | None = None) -> Request:
-        """The request for an utterance, and perhaps for a sketch to fill."""
+    def read(self, text: str, sketch: str | None = None, width: int = 1) -> Request:
+        """The request for an utterance, and perhaps for a sketch to fill, in a search so wide."""
         utterance = self.codec.cut(text)
+        check_search(len(utterance), width)
         fields = self.codec.encode(utterance)
         if sketch is not None:
             fields["sketch_ids"] = np.array(self.codec.encode_sketch(sketch))
@@ -127,7 +130,7 @@ class Parser:
 
         def read(index: int) -> Request:
             try:
-                requests[index] = self.read(*pairs[index])
+                requests[index] = self.read(*pairs[index], options.width)
             except InputError as error:
                 requests[index] = self.read("")
                 requests[index].error = str(error)
@@ -146,10 +149,12 @@ class Parser:
             checks.append(open_database(options.database, self.codec.language).runs)
         checks += [options.check] if options.check else []
 
-        searches = options.searches()
+        searches, settings = options.searches(), self.settings
+        if options.max_new_tokens is not None:
+            settings = replace(settings, max_new_tokens=options.max_new_tokens)
 
         def decode(job: Job) -> list[list[Hypothesis]]:
-            model = network, self.grammar, self.settings
+            model = network, self.grammar, settings
             return search(*model, padded(job.batch), *searches[job.attempt], options.max_length)
 
         def judge(job: Job, found: list[list[Hypothesis]]) -> Iterable[Job]:

@@ -9,7 +9,6 @@ from ..errors import InputError
 from ..search.beam_search import Hypothesis
 from ..search.confidence import confidence, evidence
 from ..text.codec import Codec, Fields
-from ..text.language import Kind
 from ..text.vocabulary import UNKNOWN
 from ..text.words import Utterance
 from .options import Options
@@ -48,9 +47,8 @@ class Request:
         invalid: dict[str, Candidate] = {}
         for output in outputs:
             sketch, values = parts = codec.decode(output.choices, self.utterance)
-            kinds = [language.kinds[kind] for kind in language.sketch_holes(sketch)]
-            if not all(map(Kind.fits, kinds, values)):  # as when `none` is copied as `None`
-                continue
+            if not all(kind.fits(value) for value, kind in language.with_kinds(parts)):
+                continue  # as when `none` is copied into a name as `None`
             try:
                 language.check_values(parts, codec.copied(output.choices))
             except InputError as error:

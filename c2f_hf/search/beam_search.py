@@ -6,6 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+# In one step of a row. Past 128 beams each hypothesis offers fewer options than there are beams,
+# or the cost would grow with their square.
+_MOST_OPTIONS = 128 * 128
+_FEWEST_OPTIONS = 16
+
 
 class Hypothesis(NamedTuple):
     score: float  # the sum of `log_probs`
@@ -39,7 +44,8 @@ class Beams:
 
     def _extend(self, alive: Sequence[Hypothesis], stage: Stage) -> list[Hypothesis]:
         """The best extensions, up to `width` for each row."""
-        options = [iter(own) for own in stage(alive, self.width)]
+        count = min(self.width, max(_MOST_OPTIONS // self.width, _FEWEST_OPTIONS))
+        options = [iter(own) for own in stage(alive, count)]
         by_row: dict[int, list[int]] = {}
         for place, hypothesis in enumerate(alive):
             by_row.setdefault(hypothesis.row, []).append(place)

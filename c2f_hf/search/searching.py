@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..errors import MAX_BEAMS, InputError
+from ..errors import MAX_BEAMS, InputError, check_search
 from ..languages.grammar import Grammar
+from ..text.vocabulary import END
 from .beam_search import Hypothesis
 from .decoding import Decoder, TwoStageDecoder
 from .network import Network
@@ -32,9 +33,31 @@ def search(
         raise InputError(f"num_return_sequences must be between 1 and num_beams, not {keep}")
     if not len(inputs["input_ids"]):
         raise InputError("the batch has no rows")
-    if (limit := max_length or settings.max_length) < 2:
-        raise InputError(f"max_length must be at least 2, not {limit}")
-    lengths = inputs["attention_mask"].sum(1).tolist()
-    limits = [max_length or settings.longest_sketch(length - 1) for length in lengths]
-    decoder: type[Decoder] = OneStageDecoder if settings.one_stage else TwoStageDecoder
-    return decoder(network, grammar, inputs, limits).decode(width, keep)
+    for name, limit in (
+        ("max_length", max_length or settings.max_length),
+        ("max_new_tokens", settings.max_new_tokens),
+    ):
+        if limit is not None and limit < 2:
+            raise InputError(f"{name} must be at least 2, not {limit}")
+    words = (inputs["attention_mask"].sum(1) - 1).tolist()
+    check_search(max(words), width)
+    limits = [max_length or settings.longest_sketch(count) for count in words]
+    kind: type[Decoder] = OneStageDecoder if settings.one_stage else TwoStageDecoder
+    decoder = kind(network, grammar, inputs, limits)
+    if settings.max_new_tokens is None:
+        return decoder.decode(width, keep)
+    return _within(settings.max_new_tokens, decoder, width, keep)
+
+
+def _within(most: int, decoder: Decoder, width: int, keep: int) -> list[list[Hypothesis]]:
+    """Outputs of at most so many ids. Where the values don't fit, a shorter sketch is sought."""
+    while True:
+        found = decoder.decode(width, keep)
+        too_long = {row: best for row, (best, *_) in enumerate(found) if len(best.choices) > most}
+        if not too_long:
+            return [[output for output in row if len(output.choices) <= most] for row in found]
+        for row, best in too_long.items():
+            length = best.choices.index(END) + 1
+            if decoder.given or length == 2:
+                raise InputError(f"max_new_tokens={most} is too few for a sketch and its values")
+            decoder.limits[row] = max(2, length * most // len(best.choices))

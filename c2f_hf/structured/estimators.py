@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .projections import hull_shift
-from .structure import Lengths, Structure
+from .structure import Lengths, Structure, like, where_float64_works
 
 Estimator = Callable[[Structure, Tensor, Lengths], Tensor]
 
@@ -76,6 +76,7 @@ class SPIGOT:
         scale = self._scale()
         if not g.isfinite().all():  # a gradient scaler must get to see its overflow
             return g
+        z, g, allowed = map(where_float64_works, (z, g, allowed))
         z, g = z.double(), g.double() / scale
         if self.max_norm is not None:
             norms = torch.linalg.vector_norm(g, dim=tuple(range(1, g.ndim)), keepdim=True)
@@ -130,4 +131,4 @@ class _Argmax(torch.autograd.Function):
         scores, z = ctx.saved_tensors
         allowed = ctx.structure.allowed_parts(scores, ctx.lengths)
         gradient = ctx.proxy(z, g.masked_fill(~allowed, 0), allowed, ctx.structure, ctx.lengths)
-        return gradient.to(scores), None, None, None
+        return like(gradient, scores), None, None, None

@@ -25,7 +25,7 @@ class LabelledGraph(Structure):
 
     def argmax(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
         best = self._options(scores.detach(), lengths).argmax(-1, keepdim=True)
-        z = torch.zeros_like(scores).scatter_(-1, best, 1.0)
+        z = torch.zeros_like(scores).scatter_(-1, best.to(scores.device), 1.0)
         z[..., 0] = 1 - z[..., 0]
         return z
 

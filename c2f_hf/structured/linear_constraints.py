@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .projections import hull_shift
-from .structure import Lengths, Structure, prefix_mask
+from .structure import Lengths, Structure, like, prefix_mask
 
 _LEAST_SCALE = 1e4  # smaller scores are scaled up to this, as the solver's tolerances are absolute
 _INFEASIBLE = 2  # a status of scipy's `milp`
@@ -41,7 +41,7 @@ class LinearConstraints(Structure):
         return prefix_mask(scores, lengths)
 
     def argmax(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        return self._solve(self.masked_scores(scores.detach(), lengths), binary=True).to(scores)
+        return like(self._solve(self.masked_scores(scores.detach(), lengths), binary=True), scores)
 
     def relaxed_shift(self, z: Tensor, step: Tensor, allowed: Tensor, lengths: Lengths) -> Tensor:
         """Onto the linear relaxation, {0 ≤ p ≤ 1, Ap ≤ b}."""

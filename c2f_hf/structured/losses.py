@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .structure import Lengths, Structure
+from .structure import Lengths, Structure, where_float64_works
 
 
 def hinge_loss(
@@ -46,7 +46,7 @@ def _read(
     if gold.shape != scores.shape:
         raise ValueError(f"gold must have the scores' shape, {list(scores.shape)}")
     wide = structure.masked_scores(scores, lengths)
-    gold = gold.to(wide) * structure.mask(scores, lengths)
+    gold = where_float64_works(gold).to(wide) * structure.mask(wide, lengths)
     if (forbidden := (gold > 0) & wide.isneginf()).any():
         raise ValueError(f"row {int(forbidden.nonzero()[0, 0])} scores a gold part as -inf")
     return wide, gold
@@ -58,4 +58,4 @@ def _dot(z: Tensor, scores: Tensor) -> Tensor:
 
 def _finish(loss: Tensor, scores: Tensor) -> Tensor:
     """Rounding can take a loss just below 0, as can a gold tree that is not projective."""
-    return loss.clamp(min=0).to(torch.promote_types(scores.dtype, torch.float32))
+    return loss.clamp(min=0).to(torch.promote_types(scores.dtype, torch.float32)).to(scores.device)

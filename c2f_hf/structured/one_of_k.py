@@ -19,7 +19,7 @@ class OneOfK(Structure):
 
     def argmax(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
         best = self._feasible(scores.detach(), lengths).argmax(-1, keepdim=True)
-        return torch.zeros_like(scores).scatter_(-1, best, 1.0)
+        return torch.zeros_like(scores).scatter_(-1, best.to(scores.device), 1.0)
 
     def log_partition(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
         return self._feasible(scores, lengths).logsumexp(-1, keepdim=True).flatten(1).sum(1)

@@ -9,6 +9,7 @@ from torch import Tensor
 from .projections import hull_shift
 
 Lengths = Tensor | Sequence[int] | None
+_WITHOUT_FLOAT64 = ("mps",)  # Apple's GPUs
 
 
 class Structure(ABC):
@@ -29,7 +30,7 @@ class Structure(ABC):
         return torch.ones_like(scores, dtype=torch.bool)
 
     def log_partition(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
-        """`[batch]`, in float64: log Σ exp(z·scores) over all structures."""
+        """`[batch]`, in float64: log Σ exp(z·scores) over all structures. From MPS, on the CPU."""
         raise NotImplementedError(f"{type(self).__name__} has no marginals or likelihood")
 
     def marginals(self, scores: Tensor, lengths: Lengths = None) -> Tensor:
@@ -58,7 +59,18 @@ class Structure(ABC):
     def masked_scores(self, scores: Tensor, lengths: Lengths) -> Tensor:
         """The scores, checked, in float64, and with −inf for padding."""
         self.check_scores(scores, lengths)
+        scores = where_float64_works(scores)
         return scores.double().masked_fill(~self.mask(scores, lengths), -torch.inf)
+
+
+def where_float64_works(tensor: Tensor) -> Tensor:
+    """The tensor where it is, or on the CPU if its device has no float64."""
+    return tensor.cpu() if tensor.device.type in _WITHOUT_FLOAT64 else tensor
+
+
+def like(tensor: Tensor, other: Tensor) -> Tensor:
+    """With the other's type, and only then on its device."""
+    return tensor.to(other.dtype).to(other.device)
 
 
 def read_lengths(lengths: Lengths, batch: int, most: int) -> list[int]:

@@ -65,11 +65,14 @@ class DependencyParser(BaseModel, _HasTrees):
         attention_mask: Tensor,
         feature_ids: Tensor,
         labels: Tensor | None = None,
+        return_dict: bool | None = None,
     ) -> DependencyParserOutput:
         """`labels[batch, words]` are heads as `heads` returns them, padded."""
         if labels is None:
-            return DependencyParserOutput(scores=self.tree_layer.score(feature_ids)[0])
-        return DependencyParserOutput(loss=self.tree_layer.loss(feature_ids, labels).mean())
+            output = DependencyParserOutput(scores=self.tree_layer.score(feature_ids)[0])
+        else:
+            output = DependencyParserOutput(loss=self.tree_layer.loss(feature_ids, labels).mean())
+        return self.as_asked(output, return_dict)
 
 
 class TreeClassifier(BaseModel, _HasTrees):
@@ -96,11 +99,12 @@ class TreeClassifier(BaseModel, _HasTrees):
         attention_mask: Tensor,
         feature_ids: Tensor,
         labels: Tensor | None = None,
+        return_dict: bool | None = None,
     ) -> SequenceClassifierOutput:
         sentence = self.encoder(input_ids, feature_ids, attention_mask.bool()).summary()
         logits = self.output(self.dropout(sentence)).float()
         loss = None if labels is None else cross_entropy(logits, labels.flatten())
-        return SequenceClassifierOutput(loss=loss, logits=logits)
+        return self.as_asked(SequenceClassifierOutput(loss=loss, logits=logits), return_dict)
 
 
 class C2FWithSyntax(C2FForSemanticParsing, _HasTrees):

@@ -85,15 +85,16 @@ class SentenceTokenizer(BaseTokenizer):
         *,
         is_split_into_words: bool = False,
         padding: bool | str = False,
-        truncation: bool | None = None,
-        return_tensors: str | None = None,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
+        **options: Any,
     ) -> BatchEncoding:
         """The model's inputs.
 
         Args:
             text: One sentence, or several.
             is_split_into_words: Whether a sentence is a list of words.
-            padding, truncation, return_tensors: As for `C2FTokenizer`.
+            padding, truncation, max_length, options: As for `C2FTokenizer`.
         """
         given = listed(text)
         if is_split_into_words:
@@ -101,8 +102,12 @@ class SentenceTokenizer(BaseTokenizer):
             sentences = [given] if is_single else given
         else:
             is_single, sentences = isinstance(text, str), [*map(split_words, given)]
-        rows = [self.encode_words(words) for words in sentences]
-        return self.as_batch(rows, is_single, padding, truncation, return_tensors)
+        most = self.most_words(truncation, max_length, padding)
+        rows = [
+            self.encode_words(list(words)[:most] if most < MAX_WORDS else words)
+            for words in sentences
+        ]
+        return self.as_batch(rows, is_single, padding=padding, max_length=max_length, **options)
 
     def encode_words(self, words: Iterable[str]) -> dict[str, np.ndarray]:
         words = list(words)

@@ -13,9 +13,10 @@ import numpy as np
 
 from ..errors import InputError
 from .language import Language, Split
+from .reader import Reader
 from .spans import allowed_ends, find_span, read_span, spans_by_text, unpack_span
 from .vocabulary import END, PAD, UNKNOWN, Vocabularies, Vocabulary
-from .words import NUM_FEATURES, Utterance, has_unspaced_script
+from .words import NUM_FEATURES, Utterance
 
 VOCAB_FILE = "vocab.json"
 FIELDS = ("input_ids", "attention_mask", "feature_ids", "span_ends", "aliases")
@@ -41,6 +42,7 @@ class Codec:
         extras: Further descriptions of words, by their names in the vocabulary file: the pieces
             of a pretrained encoder, or the words of a dependency parser. Their ids end each row
             of `feature_ids`, as the released signatures of the models have no other place.
+        reader: How requests are cut into words and read.
     """
 
     def __init__(
@@ -49,11 +51,12 @@ class Codec:
         vocabularies: Vocabularies,
         copying: bool = True,
         extras: Mapping[str, Any] | None = None,
+        reader: Reader | None = None,
     ) -> None:
         self.language, self.vocabularies = language, vocabularies
         self.copying, self.extras = copying, dict(extras or {})
         self._sorted_values = sorted(vocabularies.values.entries) or [""]
-        self._by_character = bool(has_unspaced_script("".join(vocabularies.words.entries)))
+        self.reader = reader or Reader.implied_by(vocabularies.words.entries)
 
     @classmethod
     def from_saved(
@@ -66,30 +69,51 @@ class Codec:
         """The codec whose `saved` is `content`."""
         words, sketch, values = (Vocabulary(content[k]) for k in ("words", "sketch", "values"))
         extras = {k: new(content[k]) for k, new in (extra_classes or {}).items() if k in content}
-        return cls(language, Vocabularies(words, sketch, values, content["words"]), copying, extras)
+        reader = Reader.from_saved(content["reader"]) if "reader" in content else None
+        vocabularies = Vocabularies(words, sketch, values, content["words"])
+        return cls(language, vocabularies, copying, extras, reader)
+
+    def grown(
+        self, pairs: Sequence[tuple[str, str]], copy_mode: str, *, learn_to_read: bool = True
+    ) -> Self:
+        """A codec that also knows these pairs. Every existing entry keeps its id.
+
+        Without `learn_to_read`, the vocabularies are those that a training state 1 was made for.
+        """
+        language, splits = self.language, []
+        for row, (text, target) in enumerate(pairs, 1):
+            try:
+                Utterance(text)
+                splits.append((text, language.split(target, text)))
+            except InputError as error:
+                raise InputError(f"pair {row}: {error}") from None
+        examples = [(text, language.with_kinds(parts)) for text, parts in splits]
+        reader = (
+            self.reader.grown(examples, self.vocabularies.word_counts) if learn_to_read else None
+        )
+        rows = [
+            (reader.cut(text) if reader else Utterance(text, kept=text), parts)
+            for text, parts in splits
+        ]
+        vocabularies = self.vocabularies.grown(rows, language, copy_mode)
+        return type(self)(language, vocabularies, copy_mode != "none", self.extras, reader)
 
     def saved(self) -> dict[str, Any]:
         """The content of the vocabulary file."""
         _, sketch, values, word_counts = self.vocabularies
         content = {"words": word_counts, "sketch": sketch.entries, "values": values.entries}
-        return content | {name: extra.saved() for name, extra in self.extras.items()}
-
-    def check_suits(self, config: Mapping[str, Any]) -> None:
-        """Refuse the config of a model that was made for other vocabularies."""
-        words, sketch, values, _ = self.vocabularies
-        sizes = (config["vocab_size"], config["value_vocab_size"], list(config["sketch_tokens"]))
-        if sizes != (len(words), len(values), sketch.entries):
-            raise InputError("the tokenizer's vocabularies are not those of this model")
+        parts = {"reader": self.reader, **self.extras}
+        return content | {name: part.saved() for name, part in parts.items()}
 
     def cut(self, text: str) -> Utterance:
         """The text as words."""
-        return Utterance(text, by_character=self._by_character)
+        return self.reader.cut(text)
 
     def encode(self, utterance: Utterance) -> Fields:
         """All fields but `labels`, as compact arrays for `stack`."""
         kinds, words = self.language.kinds.values(), range(len(utterance))
         ids = self.vocabularies.words.encode_words(utterance.features(), 1 + NUM_FEATURES)
-        extras = [extra.encode(utterance.words) for extra in self.extras.values()]
+        extras = [extra.encode(utterance.read_as) for extra in self.extras.values()]
         span_ends, aliases = np.zeros((len(ids), len(kinds), 2), np.int32), []
         if self.copying:
             by_word = zip(*[allowed_ends(utterance, kind, words) for kind in kinds], strict=True)
@@ -140,6 +164,22 @@ class Codec:
                 raise InputError("this output copies from its utterance: pass that as `source`")
         return parts
 
+    def is_output(self, ids: Sequence[int]) -> bool:
+        """Whether ids are `labels`, with values or a whole program, and not an utterance's."""
+        sketch, ids = self.vocabularies.sketch, [index for index in ids if index > PAD]
+        length = ids.index(END) if END in ids else len(ids)
+        if ids[length + 1 :]:  # nothing follows an utterance's end mark
+            return True
+        if any(index >= len(sketch) for index in ids):
+            return False
+        language, tokens = (
+            self.language,
+            [sketch[index] for index in ids[:length] if index > UNKNOWN],
+        )
+        return not language.sketch_holes(tokens) and language.is_well_formed(
+            language.join(tokens, [])
+        )
+
     def copied(self, labels: Sequence[int]) -> list[bool]:
         """For each value of `labels`, whether it comes from the utterance."""
         _, sketch, values, _ = self.vocabularies
@@ -171,9 +211,9 @@ def reading_json(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
-def stack(rows: Sequence[Any], multiple: int = 1) -> np.ndarray:
+def stack(rows: Sequence[Any], multiple: int = 1, least: int = 0) -> np.ndarray:
     """Rows of ids as one array, padded with zeros to a length that is a multiple of this."""
-    inner, longest = np.shape(rows[0])[1:] if len(rows) else (), max(map(len, rows), default=0)
+    inner, longest = np.shape(rows[0])[1:] if len(rows) else (), max([least, *map(len, rows)])
     stacked = np.zeros((len(rows), longest + -longest % multiple, *inner), dtype=np.int64)
     for index, row in enumerate(rows):
         stacked[index, : len(row)] = row

@@ -140,6 +140,11 @@ class Language(ABC):
     def sketch_holes(self, sketch: Sequence[str]) -> list[str]:
         return [kind for token in sketch for kind in self.holes(token)]
 
+    def with_kinds(self, parts: Split) -> list[tuple[str, Kind]]:
+        """Each value, with the kind of its hole."""
+        kinds = [self.kinds[kind] for kind in self.sketch_holes(parts.sketch)]
+        return list(zip(parts.values, kinds, strict=True))
+
     def is_well_formed(self, text: str) -> bool:
         return self.meaning_or_none(text) is not None
 

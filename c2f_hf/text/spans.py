@@ -27,7 +27,8 @@ def _unescape(text: str) -> str:
 STYLES: tuple[Callable[[str], str], ...] = (str, _unescape, str.lower, str.upper, str.title)
 NUM_STYLES = len(STYLES)
 
-# A repeated span of more words than this is credited to its first occurrence only.
+# A repeated span of more words than this is credited to its first occurrence only. The bound is
+# lower for an utterance with very many repeats, so that it has no more aliases than words.
 _LONGEST_REPEAT = 16
 
 Ids = Any  # an int, or an array or tensor of them
@@ -44,7 +45,7 @@ def unpack_span(span: Ids) -> tuple[Ids, Ids, Ids]:
 
 def read_span(utterance: Utterance, span: int) -> str:
     first, last, style = unpack_span(span)
-    return STYLES[style](utterance.span(first, last))
+    return STYLES[style](utterance.span(first, last)) if style else utterance.value(first, last)
 
 
 def occurrences(route: int, aliases: Iterable[Sequence[int]], first_span: int) -> list[range]:
@@ -76,10 +77,12 @@ def find_span(utterance: Utterance, value: str, kind: Kind) -> int | None:
     """The first span that yields `value`, preferring one that needs no respelling."""
     for start, end, style in _matches(utterance, value):
         first, last = utterance.word_starting.get(start), utterance.word_ending.get(end)
-        if first is None or last is None or STYLES[style](utterance.text[start:end]) != value:
+        if first is None or last is None:
             continue
-        if last in range(*allowed_ends(utterance, kind, [first])[0]):
-            return pack_span(first, last, style)
+        span = pack_span(first, last, style)
+        ends = range(*allowed_ends(utterance, kind, [first])[0])
+        if last in ends and read_span(utterance, span) == value:
+            return span
     return None
 
 
@@ -104,13 +107,14 @@ def spans_by_text(
 ) -> dict[str, list[int]]:
     """The spans that may share their value with another route, grouped by their text."""
     text, ends, counts = utterance.text, utterance.ends, Counter(utterance.words)
+    longest = min(_LONGEST_REPEAT, MAX_WORDS // max(len(ends) - len(counts), 1))
     groups: dict[str, list[int]] = {}
     for first, (start, word) in enumerate(zip(utterance.starts, utterance.words, strict=True)):
         repeated = counts[word] > 1
         for last in range(first, len(ends)):
             span = text[start : ends[last]]
             if repeated and last > first:
-                repeated = last - first < _LONGEST_REPEAT and text.find(span) != text.rfind(span)
+                repeated = last - first < longest and text.find(span) != text.rfind(span)
             if not repeated and not begins_value(span):
                 break
             groups.setdefault(span, []).append(pack_span(first, last, 0))

@@ -1,5 +1,6 @@
 """The three vocabularies of a parser, and how training pairs grow them."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -7,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from .language import Language
+from .language import Language, Split
 from .spans import find_span
 from .words import Utterance
 
@@ -51,6 +51,11 @@ class Vocabulary:
         return self.grown(counts, least=1 if sentences < 2_000 else 2, most=_MOST_WORDS)
 
 
+def checksum(words: Iterable[str], values: Iterable[str]) -> int:
+    """Of the entries of these two vocabularies, in their order."""
+    return zlib.crc32("\0".join(chain(words, values)).encode())
+
+
 class Vocabularies(NamedTuple):
     words: Vocabulary  # words of utterances, and the features that describe them
     sketch: Vocabulary
@@ -62,29 +67,24 @@ class Vocabularies(NamedTuple):
         return cls(Vocabulary(), Vocabulary(), Vocabulary(), {})
 
     def grown(
-        self, pairs: Sequence[tuple[str, str]], language: Language, copy_mode: str
+        self, rows: Sequence[tuple[Utterance, Split]], language: Language, copy_mode: str
     ) -> "Vocabularies":
         """These vocabularies, with what the training pairs add."""
         words = Counter(self.word_counts)
         sketch = Counter(language.base_tokens)
         values = Counter(kind.default for kind in language.kinds.values())
         copied: Counter[str] = Counter()
-        for row, (text, target) in enumerate(pairs, 1):
-            try:
-                utterance, parts = Utterance(text), language.split(target, text)
-            except InputError as error:
-                raise InputError(f"pair {row}: {error}") from None
+        for utterance, parts in rows:
             words.update({feature for word in utterance.features() for feature in word if feature})
             sketch.update(parts.sketch)
-            for kind, value in zip(language.sketch_holes(parts.sketch), parts.values, strict=True):
-                can_copy = find_span(utterance, value, language.kinds[kind]) is not None
-                (copied if can_copy else values)[value] += 1
+            for value, kind in language.with_kinds(parts):
+                (values if find_span(utterance, value, kind) is None else copied)[value] += 1
 
         if copy_mode == "oov":  # common values are generated, and only the rest copied
             values.update({value: count for value, count in copied.items() if count > 2})
         elif copy_mode == "none":
             values.update(copied)
-        known = self.words.grown_by_words(words, len(pairs))
+        known = self.words.grown_by_words(words, len(rows))
         defaults = Counter(kind.default for kind in language.kinds.values())
         return Vocabularies(
             known,

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
 from ..errors import MAX_WORDS, check_limit, check_text
+from .typography import plain
 
 # These scripts don't mark off words (or, in Korean, particles) with spaces, so each character
 # counts as a word and span copying puts them together again.
@@ -19,6 +22,13 @@ _NUMBER = (
 _WORD = regex.compile(rf"{_NUMBER}|{_UNSPACED}\p{{M}}*|{_LETTER}+|\S\p{{M}}*", regex.V1)
 _WHOLE_WORD = regex.compile(rf"{_NUMBER}|\w+|\S\p{{M}}*", regex.V1)
 has_unspaced_script = regex.compile(_UNSPACED).search
+
+# Places inside a word at which a corpus may teach that a value starts or ends.
+JOINTS = {
+    "digit": regex.compile(r"(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})"),
+    "underscore": regex.compile(r"(?=_)|(?<=_)"),
+    "capital": regex.compile(r"(?<=\p{Ll})(?=\p{Lu})"),
+}
 
 _UNESCAPED = r"(?<![^\\]\\)"
 _QUOTED = regex.compile(
@@ -42,28 +52,48 @@ AFFIXES = slice(1, 4)  # the features that give away a word's spelling
 class Utterance:
     """An utterance as words: word k is `text[starts[k]:ends[k]]`.
 
+    `words` are as typed, which is how they are copied, and the encoder gets them `read_as`.
     `quotations` holds the character range inside each pair of quotes. White space at the edge of
-    a quotation is a word of its own, so that `', '` can be copied. Without `by_character`, a run
-    of Chinese or the like stays one word, as suits a model to which it can only be a name.
+    a quotation is a word of its own, so that `', '` can be copied.
+
+    Args:
+        by_character: If false, a run of Chinese or the like stays one word, as suits a model to
+            which it can only be a name.
+        joints: The names of those `JOINTS` at which words are cut further.
+        kept: Typographic characters that are not read as plain ones.
     """
 
-    def __init__(self, text: str, *, by_character: bool = True) -> None:
-        check_text(text, "the utterance")
-        bounds = [match.span() for match in (_WORD if by_character else _WHOLE_WORD).finditer(text)]
-        check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+    usual_values: Mapping[str, str] = {}  # how training spells its values, by their folded forms
 
-        self.text = text
-        quoted = _QUOTED.finditer(text) if _QUOTE.search(text) else ()
-        self.quotations = [(match.start() + 1, match.end() - 1) for match in quoted]
+    def __init__(
+        self, text: str, by_character: bool = True, joints: Sequence[str] = (), kept: str = ""
+    ) -> None:
+        check_text(text, "the utterance")
+        self.text, read = text, plain(text, kept)
+        bounds = [match.span() for match in (_WORD if by_character else _WHOLE_WORD).finditer(read)]
+        check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+        for name in joints:
+            parts = [part for start, end in bounds for part in _cut(read, start, end, JOINTS[name])]
+            bounds = parts if len(parts) <= MAX_WORDS // 2 else bounds  # well within the limit
+
+        self.quotations = _quotations(text) or (_quotations(read) if read != text else [])
         if self.quotations:
             bounds = sorted([*bounds, *self._spaces_at_edges()])
             check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+        self._set_words(bounds)
+        self.read_as = self.words if read == text else [read[start:end] for start, end in bounds]
 
+    def _set_words(self, bounds: Sequence[tuple[int, int]]) -> None:
         self.starts = [start for start, _ in bounds]
         self.ends = [end for _, end in bounds]
-        self.words = [text[start:end] for start, end in bounds]
+        self.words = [self.text[start:end] for start, end in bounds]
         self.word_starting = {start: k for k, start in enumerate(self.starts)}
         self.word_ending = {end: k for k, end in enumerate(self.ends)}
+
+    def truncate(self, count: int) -> None:
+        """Keep only so many words."""
+        self._set_words([*zip(self.starts, self.ends, strict=True)][:count])
+        self.read_as = self.read_as[:count]
 
     def _spaces_at_edges(self) -> set[tuple[int, int]]:
         edges = set()
@@ -79,18 +109,29 @@ class Utterance:
         """Words `first` to `last`, inclusive, with their original spelling and spacing."""
         return self.text[self.starts[first] : self.ends[last]]
 
+    def value(self, first: int, last: int) -> str:
+        """The span, but as training spells it if that differs only by what was read past."""
+        span = self.span(first, last)
+        if self.read_as[first : last + 1] == self.words[first : last + 1]:
+            return span
+        return self.usual_values.get(plain(span).casefold(), span)
+
+    def places(self) -> list[str]:
+        """For each word, whether it is "in" or "out" of quotes, or their "open" or "close"."""
+        places = ["out"] * len(self.words)
+        for start, end in self.quotations:
+            opening, closing = self.word_ending.get(start), self.word_starting.get(end)
+            if opening is not None and closing is not None:
+                places[opening : closing + 1] = ["open", *["in"] * (closing - opening - 1), "close"]
+        return places
+
     def features(self) -> list[tuple[str, ...]]:
         """For each word, its folded spelling and then `NUM_FEATURES` descriptions of it.
 
         The descriptions are all that the encoder knows about a word that it never saw. Each
         contains a space, so none can be mistaken for a word.
         """
-        words, places = self.words, ["out"] * len(self.words)
-        for start, end in self.quotations:
-            opening, closing = self.word_ending.get(start), self.word_starting.get(end)
-            if opening is not None and closing is not None:
-                places[opening : closing + 1] = ["open", *["in"] * (closing - opening - 1), "close"]
-
+        words, places = self.read_as, self.places()
         repeats, firsts = ["once"] * len(words), dict[str, int]()
         for k, word in enumerate(words):
             if (first := firsts.setdefault(word, k)) < k:
@@ -104,6 +145,16 @@ class Utterance:
             )
             for word, i, j, place, repeat in rows
         ]
+
+
+def _quotations(text: str) -> list[tuple[int, int]]:
+    quoted = _QUOTED.finditer(text) if _QUOTE.search(text) else ()
+    return [(match.start() + 1, match.end() - 1) for match in quoted]
+
+
+def _cut(text: str, start: int, end: int, joint: "regex.Pattern[str]") -> Iterable[tuple[int, int]]:
+    inside = () if text[start].isdigit() else joint.finditer(text, start, end)  # 0x1F stays whole
+    return pairwise(sorted({start, *(match.start() for match in inside), end}))
 
 
 @lru_cache(maxsize=1 << 14)

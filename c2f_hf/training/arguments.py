@@ -6,9 +6,9 @@ Only the standard library is imported here, so that `c2f --help` is quick.
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-_FOR_PARSING = """database language from_pretrained rehearsal word_vectors encoder copy_mode
+_FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors encoder copy_mode
     track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
-    recombination""".split()
+    recombination variation""".split()
 _FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
 _FOR_TREES = ["tree_parser", "tree_loss", "projective"]
 
@@ -50,6 +50,10 @@ class TrainingArguments(ReadingArguments):
     do_predict: bool = _option("score the corpus's or dataset's test split at the end", False)
     database: str | None = _option("a SQLite file, to add execution accuracy")
     language: str | None = _setting("python, sql, json, lambda or generic; detected by default")
+    dialect: str | None = _setting(
+        "that of SQL targets, such as sqlite, postgres, mysql or bigquery; by default, "
+        "an output must be safe in all four"
+    )
 
     from_pretrained: str | None = _setting("a checkpoint to continue from", is_path=True)
     rehearsal: int | None = _setting(
@@ -78,6 +82,9 @@ class TrainingArguments(ReadingArguments):
 
     recombination: float | None = _setting(
         "recombined pairs in an epoch for each real one", range=(0, 10)
+    )
+    variation: float | None = _setting(
+        "likewise, pairs with a hyphenated name or a closing emoji or mark", range=(0, 10)
     )
 
     syntax: str | None = _setting(
@@ -151,7 +158,11 @@ class TrainingArguments(ReadingArguments):
                 "needs --encoder",
             ),
             (["encoder"], self.syntax, "can't be combined with --syntax"),
-            (["encoder", "syntax"], self.from_pretrained, "can't be added to --from-pretrained"),
+            (
+                ["encoder", "syntax", "dialect"],
+                self.from_pretrained,
+                "can't be added to --from-pretrained",
+            ),
         ]
         for names, applies, complaint in rules:
             for name in names:

@@ -69,13 +69,15 @@ def fitted_to(
         "save_dtype": "float32",
     }
     if args.task == "parsing":
+        recombination = size.recombination if args.recombination is None else args.recombination
         settings |= {
             "embedding_size": 128,
             "hidden_size": size.hidden_size,
             "dropout": size.dropout,
             "word_dropout": size.word_dropout,
             "track_attention": True,
-            "recombination": size.recombination,
+            "recombination": recombination,
+            "variation": recombination / 4,
         }
     if args.encoder:
         settings["encoder_learning_rate"] = 1e-4

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,13 +21,16 @@ from ..modeling.stages import TwoStages
 from ..runtime.carried_code import carried_code
 from ..runtime.graph_network import INDEX_FILE, graph_file
 from ..text.codec import VOCAB_FILE
+from .replacing import replace_together, settle
 
 STATE_NAME = "training_state.safetensors"
 RUN_NAME = "training_run.json"
 LOG_NAME = "metrics.jsonl"
-STATE_VERSION = 1
+STATE_VERSION = 2  # 1 held out other rows, and learned no casing or joints
 
 _STAGING, _LOCK = ".staging", ".lock"
+_GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
+_DAMAGE = OSError, SafetensorError, ValueError, KeyError, TypeError, AttributeError
 
 
 class SavedState(NamedTuple):
@@ -43,6 +46,22 @@ class OutputFolder:
         self._lock = FileLock(self.path / _LOCK)
         self._identity: Mapping[str, Any] = {}
         self._replacing = False
+        self._version = STATE_VERSION
+
+    def state_version(self, *, resume: bool) -> int:
+        """That of the run that will be resumed, or else the newest. `recall` reports any damage."""
+        with suppress(*_DAMAGE):
+            if resume and (saved := self._saved_run()):
+                self._version = min(saved.get("state_version", 1), STATE_VERSION)
+        return self._version
+
+    def _saved_run(self) -> dict[str, Any] | None:
+        if self._has(STATE_NAME):
+            with safe_open(self.path / STATE_NAME, "pt") as file:
+                return json.loads(file.metadata()["run"])
+        return (
+            json.loads((self.path / RUN_NAME).read_text("utf-8")) if self._has(RUN_NAME) else None
+        )
 
     def claim(self, *, resume: bool, overwrite: bool) -> None:
         """Take the folder for this run, unless that would destroy something unasked."""
@@ -52,6 +71,7 @@ class OutputFolder:
                 self._lock.acquire(timeout=0)
             except Timeout:
                 raise InputError(f"another run is training into {self.path}") from None
+            settle(self.path)
         if resume and (self._has(STATE_NAME) or self._has(RUN_NAME)):
             return
         if overwrite:
@@ -68,7 +88,9 @@ class OutputFolder:
 
     def release(self) -> None:
         if self._lock.is_locked:
-            (self.path / _LOCK).unlink(missing_ok=True)
+            # Windows can't remove an open file, and there the lock does that as it is released.
+            with suppress(OSError):
+                (self.path / _LOCK).unlink()
             self._lock.release()
 
     def recall(self, identity: Mapping[str, Any]) -> SavedState | dict[str, Any] | None:
@@ -77,31 +99,23 @@ class OutputFolder:
         `identity` is the data and settings of the run, and must match what was saved.
         """
         self._identity = identity
-        if self._replacing:  # the old model stays until there is a new one; the old run goes now
-            for name in (STATE_NAME, RUN_NAME):
-                (self.path / name).unlink(missing_ok=True)
         try:
-            if self._has(STATE_NAME):
-                with safe_open(self.path / STATE_NAME, "pt") as file:
-                    saved = json.loads(file.metadata()["run"])
-                    if saved["state_version"] > STATE_VERSION:
-                        raise InputError("it was saved by a newer version: upgrade c2f_hf")
-                    self._compare(saved["identity"])
-                    return SavedState(
-                        {k: file.get_tensor(k).clone() for k in file.offset_keys()},
-                        saved["progress"],
-                    )
-            if self._has(RUN_NAME):
-                record = json.loads((self.path / RUN_NAME).read_text("utf-8"))
-                self._compare(record["identity"])
-                return record
+            if self._replacing or not (saved := self._saved_run()):
+                return None
+            if saved.get("state_version", 1) > STATE_VERSION:
+                raise InputError("it was saved by a newer version: upgrade c2f_hf")
+            self._compare(saved["identity"])
+            if not self._has(STATE_NAME):
+                return saved
+            with safe_open(self.path / STATE_NAME, "pt") as file:
+                tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
+            return SavedState(tensors, saved["progress"])
         except InputError as error:
             raise InputError(f"can't resume the run in {self.path}: {error}") from None
-        except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"the saved run in {self.path} is damaged: {first_line(error)}"
             ) from None
-        return None
 
     def _compare(self, saved: Mapping[str, Any]) -> None:
         differences = [
@@ -114,7 +128,7 @@ class OutputFolder:
 
     def save_state(self, state: SavedState) -> None:
         run = {
-            "state_version": STATE_VERSION,
+            "state_version": self._version,
             "identity": self._identity,
             "progress": state.progress,
         }
@@ -123,6 +137,8 @@ class OutputFolder:
         )
 
     def save_log(self, entries: list[dict[str, Any]]) -> None:
+        if self._has(RUN_NAME):  # the log there is that of a model which has yet to be replaced
+            return
         text = "".join(json.dumps(entry) + "\n" for entry in entries)
         self.write(lambda folder: (folder / LOG_NAME).write_text(text, "utf-8"))
 
@@ -131,7 +147,7 @@ class OutputFolder:
 
         def write(folder: Path) -> None:
             (folder / CARD_NAME).write_text(card, "utf-8")
-            content = {**record, "identity": self._identity}
+            content = {**record, "identity": self._identity, "state_version": self._version}
             (folder / RUN_NAME).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
 
         self.write(write)
@@ -141,28 +157,34 @@ class OutputFolder:
         """Let `fill` write files into an empty folder, then move those that changed into place."""
         staging = self.path / _STAGING
         shutil.rmtree(staging, ignore_errors=True)
-        try:
-            with self._reporting_failure():
+        with self._reporting_failure():
+            try:
                 staging.mkdir()
                 fill(staging)
-                self._move_in(staging)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+                changed = self._flushed(staging)
+            except BaseException:
+                shutil.rmtree(staging, ignore_errors=True)
+                raise
+            if (staging / SAFE_WEIGHTS_NAME).exists():  # what described the old model goes with it
+                stale = [n for n in _GRAPH_FILES if not (staging / n).exists()] + [
+                    RUN_NAME,
+                    CARD_NAME,
+                ]
+                changed += filter(self._has, stale)
+                if changed != [SAFE_WEIGHTS_NAME]:
+                    replace_together(self.path, staging, {*changed, CONFIG_NAME}, CONFIG_NAME)
+                    changed = []
+            for name in changed:
+                (staging / name).replace(self.path / name)
+            shutil.rmtree(staging)
 
-    def _move_in(self, staging: Path) -> None:
-        changed = [path for path in staging.iterdir() if not _same(path, self.path / path.name)]
-        for path in changed:
-            with path.open("r+b") as file:
+    def _flushed(self, staging: Path) -> list[str]:
+        """The names of the files that differ from the folder's, once they are on the disk."""
+        changed = sorted(p.name for p in staging.iterdir() if not _same(p, self.path / p.name))
+        for name in changed:
+            with (staging / name).open("r+b") as file:
                 os.fsync(file.fileno())
-        # When more than the weights changes, the folder has no config until all else is in place:
-        # a mixture of two models must not load.
-        config = staging / CONFIG_NAME
-        if config.exists() and {path.name for path in changed} - {SAFE_WEIGHTS_NAME}:
-            changed = [*(path for path in changed if path != config), config]
-            for name in (CONFIG_NAME, RUN_NAME, CARD_NAME):
-                (self.path / name).unlink(missing_ok=True)
-        for path in changed:
-            path.replace(self.path / path.name)
+        return changed
 
     def _has(self, name: str) -> bool:
         return (self.path / name).exists()
@@ -180,9 +202,8 @@ class OutputFolder:
 
 def _worth_keeping() -> list[str]:
     """The files that a run would replace."""
-    graphs = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
     own = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
-    return [*own, *graphs, *carried_code()]
+    return [*own, *_GRAPH_FILES, *carried_code()]
 
 
 def _same(new: Path, old: Path) -> bool:

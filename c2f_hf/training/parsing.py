@@ -1,6 +1,8 @@
 """Semantic parsing as a task for the loop."""
 
+import json
 import logging
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,8 +10,8 @@ import numpy as np
 
 from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
-from ..data.punctuation import vary_endings
 from ..data.recombination import recombine
+from ..data.variation import vary_endings, vary_values
 from ..errors import InputError
 from ..evaluation.scoring import score_parser
 from ..hub.loading import load_pipeline
@@ -30,7 +32,7 @@ from .calibration import fit_calibration
 from .defaults import fill_in, fitted_to
 from .output import OutputFolder
 from .pretrained import Pretrained, load_encoder
-from .splits import Splits
+from .splits import Splits, fingerprint
 from .task import Results, Task
 from .trees import Syntax, choose_syntax
 from .warm_start import (
@@ -59,7 +61,7 @@ class ParsingTask(Task):
         start = load_pipeline(args.from_pretrained) if args.from_pretrained else None
         if start:
             args = _inherit(args, start.model.config)
-        language = start.tokenizer.target_language if start else _choose_language(splits)
+        language = start.tokenizer.target_language if start else _choose_language(args, splits)
         checked = _check_splits(splits, language)
         pairs = checked.usable
         self.splits, self.train_size = splits, len(pairs)
@@ -68,9 +70,13 @@ class ParsingTask(Task):
 
         addition = None if start else _addition(args, splits, pairs)
         tokenizer = start.tokenizer if start else _blank_tokenizer(language, addition)
-        self.tokenizer = tokenizer.grown(
-            pairs.utterances, pairs.targets, copy_mode=args.copy_mode or "any"
+        rows, is_current = (
+            [*zip(pairs.utterances, pairs.targets, strict=True)],
+            splits.state_version > 1,
         )
+        codec = tokenizer.codec.grown(rows, args.copy_mode or "any", learn_to_read=is_current)
+        self.tokenizer = tokenizer.from_codec(codec)
+        args = args if is_current else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
             words = set(self.tokenizer.vocabularies.words.entries)
@@ -78,7 +84,7 @@ class ParsingTask(Task):
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
         args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
 
-        self.model = _new_model(args, self.tokenizer, start, addition)
+        self.model = _new_model(args, self.tokenizer, start, addition, _run_id(args, splits))
         _limit_length(self.model, checked, start)
         self.new_rows = {
             name: len(old)
@@ -97,9 +103,10 @@ class ParsingTask(Task):
         real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
         self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
         self._pools: list[tuple[np.ndarray, int]] = []
-        if count := round((args.recombination or 0) * len(real)):
-            language = self.tokenizer.target_language
-            self._add_pool(recombine(real, language, _POOL_EPOCHS * count, args.seed), count)
+        language = self.tokenizer.target_language
+        for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
+            if count := round((rate or 0) * len(real)):
+                self._add_pool(make(real, language, _POOL_EPOCHS * count, args.seed), count)
         if start and (count := args.rehearsal or 0):
             self._add_pool(rehearsal_pairs(start, _POOL_EPOCHS * count, args.seed), count)
 
@@ -135,9 +142,10 @@ class ParsingTask(Task):
         }
 
 
-def _choose_language(splits: Splits) -> Language:
-    language = choose_language(splits.train.utterances, splits.train.targets, splits.language)
-    logger.info("%s", announce(language, detected=splits.language is None))
+def _choose_language(args: TrainingArguments, splits: Splits) -> Language:
+    pairs = splits.train
+    language = choose_language(pairs.utterances, pairs.targets, splits.language, args.dialect)
+    logger.info("%s", announce(language, detected=not (splits.language or args.dialect)))
     return language
 
 
@@ -158,9 +166,11 @@ def _blank_tokenizer(language: Language, addition: Syntax | Pretrained | None) -
 def _check_splits(splits: Splits, language: Language) -> Checked:
     """Report on all splits, and return the training pairs as checked."""
     checked = check(splits.train, language)
-    others = [check(pairs, language) for pairs in (splits.validation, splits.test) if pairs]
+    others = [check(pairs, language, checked.joints) for _, pairs in splits.evaluated()]
     report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
-    logger.log(logging.WARNING if checked.problems else logging.INFO, "%s", report)
+    logger.log(
+        logging.WARNING if checked.problems or checked.refused else logging.INFO, "%s", report
+    )
     # Rows that are not filled in yet say nothing about the language or the columns.
     filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
     if len(checked.usable) <= filled / 2:
@@ -173,15 +183,23 @@ def _check_splits(splits: Splits, language: Language) -> Checked:
     return checked
 
 
+def _run_id(args: TrainingArguments, splits: Splits) -> int | None:
+    """The same for a repeat of the run. A training state 1 has no place for it."""
+    shaping = ("seed", "num_train_epochs", "optim", "learning_rate", *_MODEL_SETTINGS)
+    described = json.dumps([fingerprint(splits.train), *(getattr(args, name) for name in shaping)])
+    return zlib.crc32(described.encode()) if splits.state_version > 1 else None
+
+
 def _new_model(
     args: TrainingArguments,
     tokenizer: C2FTokenizer,
     start: SemanticParsingPipeline | None,
     addition: Syntax | Pretrained | None,
+    run_id: int | None,
 ) -> C2FForSemanticParsing:
     settings = {
         name: value for name in _MODEL_SETTINGS if (value := getattr(args, name)) is not None
-    }
+    } | {"run_id": run_id}
     if start:
         model = grow_model(start.model, tokenizer, **settings)
     elif isinstance(addition, Syntax):

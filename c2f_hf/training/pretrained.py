@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from ..errors import InputError, first_line
+from ..errors import InputError
+from ..runtime.hub_errors import hub_reason
 from ..text.pieces import Pieces
 
 
@@ -26,7 +27,7 @@ def load_encoder(name: str) -> Pretrained:
         tokenizer = AutoTokenizer.from_pretrained(name, **options)
         pieces = Pieces(json.loads(tokenizer.backend_tokenizer.to_str()))
     except Exception as error:  # from the Hub client, the transport or a file reader
-        raise InputError(f"can't load the encoder {name}: {first_line(error)}") from error
+        raise InputError(f"can't load the encoder {name}: {hub_reason(error)}") from error
     marks, config = tokenizer("").input_ids, transformer.config
     if len(marks) != 2 or config.is_encoder_decoder:
         raise InputError(f"--encoder: {name} is a {config.model_type}, not an encoder like BERT")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, GradientState, PartialState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import broadcast_object_list
 
@@ -22,7 +22,25 @@ T = TypeVar("T")
 _COPY_COUNTS = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
-def start_accelerator(args: TrainingArguments) -> Accelerator:
+@contextmanager
+def own_accelerator(args: TrainingArguments) -> Iterator[Accelerator]:
+    """An `Accelerator` for one run. All in a process share their state, so a caller's is set aside
+    meanwhile, as are its random numbers."""
+    states = [kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)]
+    callers = [dict(state) for state in states]
+    is_connected = torch.distributed.is_initialized()
+    for state in states[is_connected:]:
+        state.clear()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield _start_accelerator(args)
+    finally:
+        for state, caller in zip(states, callers, strict=True):
+            state.clear()
+            state.update(caller)
+
+
+def _start_accelerator(args: TrainingArguments) -> Accelerator:
     on_cpu = args.use_cpu or not torch.cuda.is_available()
     if on_cpu and (args.mixed_precision or os.environ.get("ACCELERATE_MIXED_PRECISION")) == "fp16":
         raise InputError("fp16 needs a GPU: on a CPU use --mixed-precision bf16")
@@ -31,10 +49,6 @@ def start_accelerator(args: TrainingArguments) -> Accelerator:
     if missing := [name for name in trackers if name not in installed]:
         raise InputError(f"--report-to: {missing[0]!r} is not an installed Accelerate tracker")
 
-    if not torch.distributed.is_initialized():
-        AcceleratorState._reset_state(
-            reset_partial_state=True
-        )  # an earlier run's precision would stick
     try:
         accelerator = Accelerator(
             cpu=on_cpu,

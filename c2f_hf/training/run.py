@@ -19,14 +19,14 @@ from accelerate import Accelerator
 from .. import __version__
 from ..data.pairs import PairSource
 from ..errors import InputError
-from ..hub.cards import make_card
+from ..hub.cards import is_hub_id, make_card
 from ..hub.publishing import check_access, push
 from .arguments import TrainingArguments
 from .defaults import fill_in, recipe
 from .loop import Loop, Progress, Schedule
 from .output import OutputFolder
 from .parsing import ParsingTask
-from .processes import on_main, start_accelerator
+from .processes import on_main, own_accelerator
 from .sentences import ClassificationTask, DependencyTask
 from .splits import Splits, fingerprint, load_splits
 from .task import Results, Task
@@ -74,12 +74,12 @@ def train(
         raise InputError(conflict)
     args = fill_in(args, recipe(args.corpus))
 
-    accelerator = start_accelerator(args)
     output = OutputFolder(args.output_dir)
-    with _quietly(accelerator):
+    with own_accelerator(args) as accelerator, _quietly(accelerator):
         if repo_id := args.push_to_hub:
             on_main(accelerator, lambda: check_access(repo_id))
-        splits = load_splits(args, train_data, validation_data)
+        version = on_main(accelerator, lambda: output.state_version(resume=args.resume))
+        splits = load_splits(args, train_data, validation_data, version)
         try:
             on_main(
                 accelerator,
@@ -114,7 +114,9 @@ def _train(
     if splits.treebank:
         identity["the treebank"] = fingerprint(splits.treebank)
     if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
-        vocabularies = json.dumps(task.tokenizer.saved())
+        vocabularies = json.dumps(
+            {k: v for k, v in task.tokenizer.saved().items() if k != "reader"}
+        )
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:
@@ -136,6 +138,7 @@ def _train(
         results = task.finish(output)
         record = {
             "data": splits.description | {"pairs": f"{task.train_size:,}"},
+            "base_model": next(filter(is_hub_id, (args.from_pretrained, args.encoder)), None),
             "results": results,
             "settings": settings,
             "parameters": task.model.num_parameters(),

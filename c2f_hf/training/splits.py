@@ -9,12 +9,15 @@ from typing import Any
 
 import datasets
 
-from ..data.checks import hold_out
 from ..data.columns import Wanted
 from ..data.corpora import get_corpus, load_treebank
+from ..data.holding_out import hold_out, lessons_of, spaced_alike
 from ..data.pairs import Pairs, PairSource, read_pairs
 from ..data.treebank import read_treebank, trees
-from ..errors import InputError, first_line
+from ..errors import InputError
+from ..hub.cards import is_hub_id
+from ..languages.registry import choose_language
+from ..runtime.hub_errors import hub_reason
 from .arguments import TrainingArguments
 from .defaults import held_out_count
 
@@ -29,6 +32,7 @@ class Splits:
     database: str | Path | None
     bleu: bool
     treebank: Pairs | None  # that trains the model's dependency parser alongside
+    state_version: int  # of the run; one that is resumed keeps to the rules under which it began
 
     def evaluated(self) -> list[tuple[str, Pairs]]:
         named = {"validation": self.validation, "test": self.test}
@@ -39,7 +43,10 @@ class Splits:
 
 
 def load_splits(
-    args: TrainingArguments, train_data: PairSource | None, validation_data: PairSource | None
+    args: TrainingArguments,
+    train_data: PairSource | None,
+    validation_data: PairSource | None,
+    state_version: int,
 ) -> Splits:
     sources = [args.corpus, args.train_file, args.dataset_name, train_data]
     if sum(source is not None for source in sources) != 1:
@@ -76,6 +83,7 @@ def load_splits(
             Path(args.dataset_name).name if Path(args.dataset_name).exists() else args.dataset_name
         )
         description = {"id": name, "title": name, "credit": "Its dataset card credits its authors."}
+        description["datasets"] = [name] if is_hub_id(args.dataset_name) else None
     else:
         found = {"train": read(args.train_file if train_data is None else train_data)}
         credit = "The data was supplied by whoever trained the model."
@@ -84,8 +92,9 @@ def load_splits(
     train, validation = found["train"], found.get("validation") or found.get("dev")
     if validation_data is not None or args.validation_file is not None:
         validation = read(args.validation_file if validation_data is None else validation_data)
+    language = args.language or (corpus.language if corpus else None)
     if validation is None:
-        train, held = hold_out(train, held_out_count(len(train), args.validation_share), args.seed)
+        train, held = _hold_out(train, args, language, state_version)
         validation = dataclasses.replace(held, name=f"{held.name} (held out)")
     test = read(args.test_file) if args.test_file else found.get("test")
     if args.do_predict and test is None:
@@ -99,18 +108,31 @@ def load_splits(
         validation,
         test,
         description,
-        language=args.language or (corpus.language if corpus else None),
+        language=language,
         database=args.database or (corpus.database_file() if corpus else None),
         bleu=bool(corpus and corpus.bleu),
         treebank=treebank,
+        state_version=state_version,
     )
+
+
+def _hold_out(
+    pairs: Pairs, args: TrainingArguments, language: str | None, state_version: int
+) -> tuple[Pairs, Pairs]:
+    count = held_out_count(len(pairs), args.validation_share)
+    if state_version < 2 or not count or args.task == "dependencies":
+        return hold_out(pairs, count, args.seed, key=spaced_alike)
+    if args.task == "classification":
+        return hold_out(pairs, count, args.seed, [{label} for label in pairs.targets])
+    fitted = choose_language(pairs.utterances, pairs.targets, language, args.dialect)
+    return hold_out(pairs, count, args.seed, lessons_of(pairs, fitted))
 
 
 def _load_dataset(name: str, config_name: str | None) -> datasets.DatasetDict:
     try:
         dataset = datasets.load_dataset(name, config_name)
     except Exception as error:  # from the Hub client, the transport or a file reader
-        raise InputError(f"can't load the dataset {name}: {first_line(error)}") from error
+        raise InputError(f"can't load the dataset {name}: {hub_reason(error)}") from error
     if "train" not in dataset:
         raise InputError(f"the dataset {name} has no train split, only {', '.join(dataset)}")
     return dataset

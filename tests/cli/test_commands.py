@@ -100,3 +100,25 @@ finally:
     printed = run_python("-c", code)
     assert "--train-file" in printed
     assert printed.endswith("[]\n")
+
+
+def test_only_a_line_feed_ends_a_line(c2f, monkeypatch):
+    feed(monkeypatch, "return\ra.\nreturn\u2028b.\r\nreturn c.\r".encode())
+    assert c2f("parse")[:2] == (0, "return a\nreturn b\nreturn c\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and /dev/full")
+@pytest.mark.parametrize(
+    ("redirection", "cause"),
+    [("x >/dev/full", "No space left"), ("x >&-", "output is closed"), ("<&-", "input is closed")],
+)
+def test_a_stream_that_fails_ends_in_one_line(redirection, cause):
+    command = f"{sys.executable} -m c2f_hf parse {redirection}"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1 and cause in done.stderr
+
+
+def test_output_is_utf_8_whatever_the_code_page():
+    arguments, env = ("-m", "c2f_hf", "parse", "return 总数."), {"PYTHONIOENCODING": "cp1252"}
+    assert run_python(*arguments, env=env, encoding="utf-8") == "return 总数\n"

@@ -1,5 +1,8 @@
-from c2f_hf.data.checks import hold_out
+import pytest
+
+from c2f_hf.data.holding_out import hold_out, lessons_of
 from c2f_hf.data.pairs import Pairs
+from c2f_hf.languages.registry import choose_language
 from tests.support import write_pairs
 
 
@@ -46,3 +49,37 @@ def test_holding_out_is_seeded_and_keeps_repeats_together():
     assert sorted(train.rows + held.rows) == pairs.rows
     assert not set(train.utterances) & set(held.utterances)
     assert hold_out(pairs, 10, seed=1)[1] == held != hold_out(pairs, 10, seed=2)[1]
+
+
+@pytest.mark.parametrize(
+    "target",
+    ['{{"{}": "{}"}}', '{{"arguments": {{"room": "{1}"}}, "name": "{0}"}}', "home.{}('{}')"],
+)
+def test_a_calls_only_example_stays_in_training(target):
+    rooms = "attic cellar garage hall kitchen porch study pantry".split()
+    lone = list(zip(("air", "dry", "dim", "mute"), rooms, strict=False))
+    calls = [(verb, room) for verb in ("heat", "light", "lock") for room in rooms] + lone
+    texts, targets = [f"{v} the {r}" for v, r in calls], [target.format(*call) for call in calls]
+    pairs = Pairs("p", list(range(len(calls))), texts, targets)
+    lessons = lessons_of(pairs, choose_language(texts, targets, None))
+    for seed in range(20):
+        train, held = hold_out(pairs, 8, seed, lessons)
+        assert len(held) == 8 and set(texts[-4:]) <= set(train.utterances)
+
+
+def test_near_duplicates_stay_on_one_side_and_count_as_overlap(c2f, tmp_path):
+    forms = ("light room {}", "Light  Room {}.", "“LIGHT room {}”, 🙂")
+    texts = [form.format(n) for n in range(10) for form in forms]
+    pairs = Pairs("p", list(range(30)), texts, ["f()"] * 30)
+    _, held = hold_out(pairs, 7, seed=0)
+    assert len(held) == 6 and len({row // 3 for row in held.rows}) == 2
+    files = [write_pairs(tmp_path / f"{k}.csv", [(texts[k], "f()")]) for k in (0, 1)]
+    assert "row 2 is training row 2" in c2f("check", files[0], "--test-file", files[1])[1]
+
+
+def test_a_target_that_needs_a_dialect_is_reported(c2f, tmp_path):
+    path = write_pairs(
+        tmp_path / "p.csv", [(r"find C:\tmp", r"SELECT a FROM t WHERE b = 'C:\tmp'")]
+    )
+    assert "train with --dialect" in c2f("check", path)[1]
+    assert "--dialect" not in c2f("check", path, "--dialect", "sqlite")[1]

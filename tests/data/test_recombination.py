@@ -22,3 +22,12 @@ def test_exactly_the_pairs_that_follow_are_made():
 
 def test_a_corpus_without_copies_gives_nothing():
     assert recombine([("stop", "halt()")], LANGUAGES["python"](), 5, seed=0) == []
+
+
+def test_one_huge_pair_is_not_multiplied():
+    names = [f"w{k}" for k in range(600)]
+    pairs = [(f"call {name}", f"{name}()") for name in "abcdefgh"]
+    pairs += [(f"drop {name}", f"{name}()") for name in "ijk"]
+    huge = "call f " + " ".join(names), f"f({', '.join(names)})"
+    made = recombine([*pairs, huge], LANGUAGES["python"](), 10, seed=0)
+    assert made and max(len(text) for text, _ in made) < 10

@@ -10,6 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 TOKEN = "hf_loopback"
+_SCOPE = {"entity": {"name": "team/scoped"}, "permissions": ["repo.write"]}
+_OTHER_TOKENS = {
+    "Bearer hf_read": {"role": "read"},
+    "Bearer hf_scoped": {"role": "fineGrained", "fineGrained": {"scoped": [_SCOPE]}},
+}
 _REPO = r"(?P<repo_id>[^/]+/[^/]+?)"
 
 
@@ -34,6 +39,7 @@ class LoopbackHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.large_files, self.refused = {}, {}, set()
+        self.failures = {}  # a repository's id → the status and code of every answer
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def environment(self, home, token=TOKEN):
@@ -75,6 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
                 if "repo_id" in parts:
                     self.repo_id = parts.pop("repo_id")
                     self.repo = self.server.repos.get(self.repo_id)
+                    if self.repo_id in self.server.failures:
+                        return self.fail(*self.server.failures[self.repo_id])
                     if not self.repo or (self.repo.private and not self.logged_in):
                         return self.fail(404, "RepoNotFound")
                     if parts.get("revision", "main") not in self.repo.branches | self.repo.commits:
@@ -100,7 +108,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.reply({"error": code}, status, {"X-Error-Code": code})
 
     def whoami(self):
-        self.reply({"name": "team"}) if self.logged_in else self.fail(401, "Unauthorized")
+        token = _OTHER_TOKENS.get(self.headers.get("Authorization"))
+        if not (token or self.logged_in):
+            return self.fail(401, "Unauthorized")
+        return self.reply(
+            {"name": "team", "orgs": [], "auth": {"accessToken": token or {"role": "write"}}}
+        )
 
     def create(self):
         if not self.logged_in:

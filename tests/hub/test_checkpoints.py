@@ -8,12 +8,22 @@ import torch
 import transformers
 from huggingface_hub import ModelCard
 
-from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, Parser, checkpoint_path
+from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, Parser, checkpoint_path, train
 from c2f_hf.hub.cards import make_card
 from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.runtime.carried_code import carried_code
 from c2f_hf.search.confidence import confidence
-from tests.support import PAIRS, ROOT, half_trained, nearly, on_torch, run_python, tiny, without
+from tests.support import (
+    PAIRS,
+    ROOT,
+    half_trained,
+    nearly,
+    on_torch,
+    run_python,
+    tiny,
+    without,
+    write_pairs,
+)
 
 TEXTS = ["set Zoë to 'two words' and 3", "播放夜曲"]
 
@@ -201,3 +211,48 @@ def test_the_card_reports_the_run_and_keeps_users_text_inert(trained):
     marked = make_card(load_pipeline(trained).model.config, run)
     assert marked.data.eval_results[0].dataset_name == title
     assert not re.search(r"<img|\[a\]|\n---|`\.csv", marked.text)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A run, and others that differ from it as little as can be."""
+    folder, pairs = tmp_path_factory.mktemp("runs"), PAIRS["sql"]
+    renamed = [(text.replace("many", "much"), target) for text, target in pairs]
+    settings = {"num_train_epochs": 1, "hidden_size": 8, "embedding_size": 4, "recombination": 0}
+    for name, rows, more in [
+        ("base", pairs, {}),
+        ("seed", pairs, {"seed": 1}),
+        ("words", renamed, {}),
+        ("options", pairs, {"dialect": "mysql", "copy_mode": "oov"}),
+    ]:
+        train(write_pairs(folder / "p.csv", rows), output_dir=folder / name, **settings, **more)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("other", "name"),
+    [
+        ("seed", "model.safetensors"),
+        ("seed", "config.json"),
+        ("words", "vocab.json"),
+        ("options", "tokenizer_config.json"),
+        ("options", "fill_hole.onnx"),
+    ],
+)
+def test_files_from_different_runs_are_refused(other, name, runs, tmp_path):
+    folder = shutil.copytree(runs / "base", tmp_path / "mixed")
+    shutil.copy(runs / other / name, folder)
+    loaders = [Parser, C2FForSemanticParsing][: 1 if name.endswith("onnx") else 2]
+    for loader in loaders:
+        with pytest.raises(InputError, match=f"{name}.* different run"):
+            loader.from_pretrained(folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "vocab.json", "tokenizer_config.json"]
+)
+def test_so_are_those_of_format_1(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format_1/python", tmp_path / "mixed")
+    shutil.copy(ROOT / "tests/fixtures/format_1/json" / name, folder)
+    with pytest.raises(InputError, match="different runs"):
+        Parser.from_pretrained(folder)

@@ -18,6 +18,7 @@ OWNER = """
 import contextlib, io, json, os, sys
 from c2f_hf import C2FForSemanticParsing, C2FTokenizer
 from c2f_hf.cli import main
+from c2f_hf.hub.publishing import check_access
 
 def c2f(*arguments):
     out = io.StringIO()
@@ -39,6 +40,16 @@ outcomes = {
     "refused": c2f(*train, "--output-dir", "kept", "--push-to-hub", "team/refused"),
     "public": c2f("push", "local", "team/public", "--private"),
 }
+for name in ("gated", "busy"):
+    outcomes[name] = c2f("parse", "x", "--model", f"team/{name}")
+outcomes["no revision"] = c2f("parse", "x", "--model", "team/parser", "--revision", "v9")
+more = "--from-pretrained team/trained --rehearsal 0".split()
+outcomes["continued"] = c2f(*train[:3], *train[5:], *more, "--output-dir", "more")
+outcomes["other owner"] = c2f(*train, "--output-dir", "never", "--push-to-hub", "rivals/never")
+for token in ("read", "scoped"):
+    os.environ["HF_TOKEN"] = f"hf_{token}"
+    outcomes[token] = c2f(*train, "--output-dir", "never", "--push-to-hub", "team/never")
+check_access("team/scoped")
 os.environ["HF_TOKEN"] = "hf_wrong"
 outcomes["wrong token"] = c2f(*train, "--output-dir", "never", "--push-to-hub", "team/never")
 print(json.dumps(outcomes))
@@ -79,6 +90,7 @@ def outcomes(hub, folder, trained):
         "main", dict.fromkeys(["train.csv", "validation.csv"], pairs.read_bytes())
     )
     hub.refused.add("team/refused")
+    hub.failures |= {"team/gated": (403, "GatedRepo"), "team/busy": (429, "TooMany")}
     return json.loads(
         run_python("-c", OWNER, TEXT, env=hub.environment(folder / "cache"), cwd=folder)
     )
@@ -146,9 +158,40 @@ def test_a_private_push_does_not_land_in_a_public_repository(hub, outcomes):
     assert hub.repos["team/public"].files() == {}
 
 
-def test_a_missing_model_is_named_in_one_line(outcomes):
-    assert outcomes["absent"][0] == 2
-    assert re.fullmatch(r"c2f: error: .*team/absent.*\n", outcomes["absent"][1])
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("absent", "team/absent: it is not found"),
+        ("gated", "team/gated: it is gated"),
+        ("busy", "team/busy: the Hub's rate limit"),
+        ("no revision", "no such revision"),
+        ("read", "can't write to team/never"),
+        ("scoped", "can't write to team/never"),
+        ("other owner", "can't write to rivals/never"),
+        ("wrong token", "doesn't accept the token"),
+    ],
+)
+def test_a_failure_gives_its_reason_in_one_line(case, cause, outcomes):
+    assert outcomes[case][0] == 2
+    assert re.fullmatch(rf"c2f: error: .*{cause}.*\n", outcomes[case][1])
+
+
+def test_no_connection_is_named(c2f, tmp_path):
+    assert "HF_HUB_OFFLINE is set" in c2f("parse", "x", "--model", "team/parser")[2]
+    closed = LoopbackHub()
+    closed.shutdown()
+    closed.server_close()
+    code = "import sys, c2f_hf.cli; sys.stderr = sys.stdout; c2f_hf.cli.main(sys.argv[1:])"
+    printed = run_python("-c", code, "parse", "x", "--model=a/b", env=closed.environment(tmp_path))
+    assert "can't be reached" in printed
+
+
+def test_a_card_links_to_the_dataset_and_the_base_model_on_the_hub(outcomes, folder, trained):
+    data = ModelCard.load(folder / "more/README.md").data
+    assert (data.base_model, data.datasets) == ("team/trained", ["team/pairs"])
+    assert (
+        not {"base_model", "datasets"} & ModelCard.load(trained / "README.md").data.to_dict().keys()
+    )
 
 
 def test_a_missing_or_wrong_token_is_found_before_training(outcomes, folder, c2f, tmp_path):

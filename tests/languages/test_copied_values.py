@@ -28,7 +28,7 @@ GUARDED = ("sqlite", "postgres", "mysql", "bigquery")
 
 
 def copies(language, target, dialect=None, tries=400):
-    """Valid outputs in which the holes that hold `zz` or 99 copy random spans, with their values."""
+    """Valid outputs whose holes with `zz` or 99 copy random spans instead, with those values."""
     tokenizer = C2FTokenizer.from_pairs(["zz 99"], [target], language=language, dialect=dialect)
     codec, generator = tokenizer.codec, random.Random(target)
     first_span = len(codec.vocabularies.sketch) + len(codec.vocabularies.values)

@@ -222,3 +222,17 @@ def test_beams_copy_several_unknown_names_from_the_right_places(shipped):
     results = shipped(texts, num_beams=5, top_k=5)
     assert [own[0]["output"] for own in results] == ["zorb(quux, blip)", "fep = wug"]
     assert not any(name in r["output"] for r in results[1] for name in ("zorb", "quux", "blip"))
+
+
+def test_too_many_beams_for_an_utterance_are_refused_before_any_search(parser, monkeypatch):
+    long, short = "word " * 2_047, "return x."
+    refused, answered = parser([long, short], top_k=17)
+    assert "limit of their product" in refused[0]["error"] and answered[0]["output"] == "return x"
+    monkeypatch.setattr("c2f_hf.runtime.parser.search", None)
+    with pytest.raises(InputError, match="4,096 beams or results are too many for 2,047 words"):
+        parser(long, top_k=4_096)
+
+
+@pytest.mark.parametrize("text", ["(" * 2_048, "a, " * 1_024, "x y z " * 100])
+def test_repeats_cost_no_more_than_words(text, parser):
+    assert len(parser.read(text).fields["aliases"]) <= 2_048

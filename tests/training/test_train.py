@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState, GradientState
 from datasets import Dataset
 from filelock import FileLock
 
@@ -100,6 +102,20 @@ def test_bf16_and_a_tracker(tmp_path):
     assert half != full
     assert half == pytest.approx(full, rel=0.05)
     assert any(b"loss" in path.read_bytes() for path in (tmp_path / "half/runs").rglob("events*"))
+
+
+def test_a_callers_accelerator_and_random_numbers_are_left_alone(tmp_path):
+    AcceleratorState._reset_state(reset_partial_state=True)
+    accelerator = Accelerator(cpu=True, mixed_precision="bf16", gradient_accumulation_steps=4)
+    try:
+        numbers = torch.get_rng_state()
+        train(dataset(PAIRS["sql"]), output_dir=tmp_path, **QUICK)
+        assert (accelerator.mixed_precision, accelerator.gradient_accumulation_steps) == ("bf16", 4)
+        assert torch.get_rng_state().equal(numbers)
+        assert "| `mixed_precision` | no |" in (tmp_path / "README.md").read_text()
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)
+        GradientState._reset_state()
 
 
 def test_batches_hold_each_row_once_with_little_padding():
