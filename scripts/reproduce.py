@@ -172,7 +172,7 @@ def encoder(runs: Runs) -> None:
     few = train.select(random.Random(0).sample(range(len(train)), 200))
     few.to_dataset().to_json(runs.folder / "django_200.jsonl")
     arms = {
-        "BiLSTM": (SHORT_DJANGO, FEW_DJANGO),
+        "BiLSTM": (SHORT_DJANGO, f"{FEW_DJANGO} --encoder=none"),
         "With MiniLM": (
             f"{SHORT_DJANGO} {ENCODER} --mixed-precision=bf16",
             f"{FEW_DJANGO} {ENCODER}",

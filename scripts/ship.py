@@ -10,7 +10,6 @@ CHECKPOINT_FILES = (
     "README.md",
     "config.json",
     "generation_config.json",
-    "graphs.json",
     "model.safetensors",
     "tokenizer_config.json",
     "vocab.json",
@@ -26,12 +25,30 @@ def ship_card(run: Path) -> str:
 
 def trace_again() -> None:
     from c2f_hf import C2FForSemanticParsing
-    from c2f_hf.modeling.graphs import trace
+    from c2f_hf.modeling.graphs import can_have_graphs, trace
 
     for config in ROOT.glob("c2f_hf/checkpoints/*/config.json"):
         settings = C2FForSemanticParsing.config_class.from_pretrained(config.parent)
-        for name, content in trace(C2FForSemanticParsing, settings).graphs.files().items():
-            config.with_name(name).write_bytes(content)
+        if can_have_graphs(settings):
+            for name, content in trace(C2FForSemanticParsing, settings).graphs.files().items():
+                config.with_name(name).write_bytes(content)
+
+
+def leave_encoder_out(shipped: Path, name: str) -> None:
+    """Have the checkpoint name its frozen encoder instead of holding it, to stay small."""
+    from safetensors.numpy import load_file, save_file
+
+    from c2f_hf import C2FConfig
+    from c2f_hf.training.pretrained import REVISIONS
+
+    source = {"name": name, "revision": REVISIONS[name]}
+    config = json.loads((shipped / "config.json").read_text("utf-8")) | {"encoder_source": source}
+    C2FConfig(**config).to_json_file(shipped / "config.json")
+    weights = load_file(shipped / "model.safetensors")
+    own = {key: weight for key, weight in weights.items() if ".transformer." not in key}
+    save_file(own, shipped / "model.safetensors", {"format": "pt"})
+    for path in (*shipped.glob("*.onnx"), *shipped.glob("graphs.json")):
+        path.unlink()
 
 
 def main() -> None:
@@ -50,9 +67,13 @@ def main() -> None:
         shipped = ROOT / "c2f_hf" / "checkpoints" / name
         shutil.rmtree(shipped, ignore_errors=True)
         shipped.mkdir(parents=True)
+        graphs = [*args.run.glob("*.onnx"), *args.run.glob("graphs.json")]
         # Not the code: the build adds that, so that git needs no copy of the source.
-        for path in [*(args.run / file for file in CHECKPOINT_FILES), *args.run.glob("*.onnx")]:
+        for path in [*(args.run / file for file in CHECKPOINT_FILES), *graphs]:
             shutil.copyfile(path, shipped / path.name)
+        settings = json.loads((args.run / "training_run.json").read_text("utf-8"))["settings"]
+        if settings.get("freeze_encoder"):
+            leave_encoder_out(shipped, settings["encoder"])
 
 
 if __name__ == "__main__":

@@ -4,12 +4,14 @@ import copy
 import csv
 import functools
 import os
+import string
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+import transformers
 
 from c2f_hf import C2FForSemanticParsing, C2FTokenizer, Parser
 from c2f_hf.modeling.torch_network import TorchNetwork
@@ -119,6 +121,21 @@ def nearly(results, rel=1e-4):
 def generate(tokenizer, model, texts, **options):
     inputs = tokenizer(texts, padding=True, return_tensors="pt")
     return model.generate(**inputs, return_dict_in_generate=True, **options)
+
+
+def save_tiny_bert(folder, model_type="bert"):
+    """An encoder of random weights, in place of one from the Hub."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "call", "the"]
+    pieces += [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    transformers.BertTokenizer({p: k for k, p in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "max_position_embeddings": 20}
+    sizes |= {"num_hidden_layers": 3, "num_attention_heads": 2, "initializer_range": 0.5}
+    config = transformers.AutoConfig.for_model(
+        model_type, vocab_size=len(pieces), pad_token_id=0, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
 
 
 def write_pairs(path, pairs):

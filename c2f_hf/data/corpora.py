@@ -1,6 +1,10 @@
 """The named corpora, described in `corpora.toml`."""
 
+import gzip
+import json
+import re
 import tomllib
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +24,10 @@ class Corpus:
     credit: str
     splits: dict[str, Any]
     language: str | None = None
-    layout: str = "pairs"  # or "treebank", or "labelled": lines of a label, a space and a text
+    # Or "treebank"; "labelled": lines of a label, a space and a text; "calls": several JSON Lines.
+    layout: str = "pairs"
+    excluded: str | None = None  # a pattern for the lines of calls to leave out
+    most_alike: int | None = None  # calls to keep of those with the same name and keys
     license: str | None = None
     parallel: list[str] | None = None
     database: str | None = None
@@ -37,6 +44,8 @@ class Corpus:
             lines = corpus_file(where).read_text("utf-8").rstrip().split("\n")
             labels, _, texts = map(list, zip(*(line.partition(" ") for line in lines), strict=True))
             return Pairs(f"{self.name} {split}", list(range(1, len(lines) + 1)), texts, labels)
+        if self.layout == "calls":
+            return self._calls(where, split)
         if self.parallel is None:
             return read_pairs(_HERE / where if self.bundled else corpus_file(where))
 
@@ -48,6 +57,22 @@ class Corpus:
                 raise InputError(f"{path} has {len(lines):,} lines, where {stop:,} are needed")
             sides.append([line.strip() for line in lines[start:stop]])
         return Pairs(f"{self.name} {split}", list(range(start + 1, stop + 1)), sides[0], sides[1])
+
+    def _calls(self, files: list[str], split: str) -> Pairs:
+        pairs, seen = Pairs(f"{self.name} {split}", [], [], []), Counter[tuple[str, ...]]()
+        for path in map(corpus_file, files):
+            with (gzip.open if path.suffix == ".gz" else open)(
+                path, "rt", encoding="utf-8"
+            ) as file:
+                lines = [line for line in file if not re.search(self.excluded or "$^", line)]
+            for row in map(json.loads, lines):
+                target = json.dumps(row["call"], ensure_ascii=False)
+                seen[shape := tuple(re.findall(r'"name": "\w+"|"\w+":', target))] += 1
+                if seen[shape] <= (self.most_alike or len(lines)):
+                    pairs.rows.append(len(pairs) + 1)
+                    pairs.utterances.append(row["request"])
+                    pairs.targets.append(target)
+        return pairs
 
     def database_file(self) -> Path | None:
         return corpus_file(self.database) if self.database else None

@@ -22,6 +22,10 @@ def corpus_file(name: str) -> Path:
             raise InputError(f"C2F_DATA_DIR has no {name}: put it at {path}, or unset the variable")
         return path
 
+    if name not in SOURCES:
+        raise InputError(
+            f"{name} is a conversion with no URL: set C2F_DATA_DIR to a folder with it"
+        )
     url, checksum, file = SOURCES[name]["url"], SOURCES[name]["sha256"], Path(name).name
     try:
         cache = cached_assets_path("c2f_hf", "corpora", checksum[:16])

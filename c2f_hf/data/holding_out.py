@@ -1,9 +1,11 @@
 """Setting validation pairs aside, so that they neither flatter a parser nor starve it."""
 
+import math
 import random
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import regex
 
@@ -14,6 +16,7 @@ from .pairs import Pairs
 
 _AT_AN_EDGE = regex.compile(r"""(?<!\w)['"¿¡]+|[.,!?;:…。'"\p{So}\ufe0f]+(?!\w)""")
 _MOSTLY_RECURRING = 1 / 3  # the most of a place's values that occur once, if it names the call
+_FOLDS, _ENOUGH_HELD = 5, 200
 
 
 def spaced_alike(text: str) -> str:
@@ -38,9 +41,10 @@ def hold_out(
     seed: int,
     lessons: Sequence[set[Hashable]] | None = None,
     key: Callable[[str], str] = wording,
+    spared: Container[int] = (),
 ) -> tuple[Pairs, Pairs]:
     """Training pairs and up to `count` others. Near-duplicates stay on one side, and training
-    keeps an example of each of the pairs' `lessons`."""
+    keeps an example of each of the pairs' `lessons`, and the rows that are `spared`."""
     groups = [
         group
         for text, group in group_by(pairs, key).items()
@@ -49,13 +53,27 @@ def hold_out(
     random.Random(seed).shuffle(groups)
     left = Counter(lesson for own in lessons or () for lesson in own)
     held: set[int] = set()
-    for group in groups[:-1]:
-        if len(held) + len(group) <= count:
+    for group in groups if spared else groups[:-1]:  # something must be left to train on
+        if len(held) + len(group) <= count and pairs.rows[group[0]] not in spared:
             taken = Counter(lesson for index in group if lessons for lesson in lessons[index])
             if all(left[lesson] > uses for lesson, uses in taken.items()):
                 left.subtract(taken)
                 held.update(group)
     return pairs.select(i for i in range(len(pairs)) if i not in held), pairs.select(sorted(held))
+
+
+def folds(pairs: Pairs, seed: int, lessons: Sequence[set[Hashable]]) -> list[tuple[Pairs, Pairs]]:
+    """Ways to hold out a fifth, with no pair held twice; as many as it takes to hold enough."""
+    count, seen = min(math.ceil(len(pairs) / _FOLDS), _ENOUGH_HELD), set[int]()
+    found: list[tuple[Pairs, Pairs]] = []
+    numbered = replace(pairs, rows=list(range(len(pairs))))  # a chat's pairs share one row
+    while len(found) < _FOLDS and len(seen) < 0.9 * _ENOUGH_HELD:
+        kept, held = hold_out(numbered, count, seed, lessons, spared=seen)
+        if not held:
+            break
+        seen.update(held.rows)
+        found.append((pairs.select(kept.rows), pairs.select(held.rows)))
+    return found
 
 
 def lessons_of(pairs: Pairs, language: Language) -> list[set[Hashable]]:

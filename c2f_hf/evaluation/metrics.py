@@ -83,14 +83,18 @@ class ParsingMetric(evaluate.Metric):
                 map(open_database(database, language).same_result, predictions, references)
             )
         if confidences is not None:
-            bins = confidence_bins(confidences, right)
-            gaps = sum(rows * abs(confidence - accuracy) for rows, confidence, accuracy in bins)
-            scores["calibration_error"] = round(100 * gaps / max(len(right), 1), 2)
+            scores["calibration_error"] = calibration_error(confidences, right)
         if bleu:
             outputs, targets = (list(map(_code_tokens, side)) for side in (predictions, references))
             scorer = sacrebleu.BLEU(tokenize="none", smooth_method="none", force=True)
             scores["bleu"] = round(scorer.corpus_score(outputs, [targets]).score, 2)
         return scores
+
+
+def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
+    bins = confidence_bins(confidences, right)
+    gaps = sum(rows * abs(confidence - accuracy) for rows, confidence, accuracy in bins)
+    return round(100 * gaps / max(len(right), 1), 2)
 
 
 def confidence_bins(

@@ -20,12 +20,11 @@ from ..text.codec import VOCAB_FILE
 _SOURCE = Path(__file__).parent.parent
 _TEMPLATES = Path(__file__).with_name("package_template")
 _RUNTIME = ("errors.py", "text/*.py", "languages/*.py", "search/*.py", "runtime/*.py")
-_UNUSED = {"pieces.py"}  # only for a pretrained encoder
 _DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, WEIGHTS_FILE, "README.md")
 _NEEDED = ("numpy", "onnxruntime", "regex", "safetensors")
-_NEEDED_FOR = {"sql": ("sqlglot",)}
+_NEEDED_FOR = {"sql": "sqlglot", "pieces": "tokenizers"}  # a language, or an extra of the codec
 # What those libraries import in turn, and this package itself.
-_ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf", "sqlglot")
+_ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf")
 
 
 def export(
@@ -40,15 +39,18 @@ def export(
     folder = Path(output_dir).expanduser().resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{output_dir} already exists: name a new or empty folder")
-    language = Parser.from_pretrained(model, revision=revision).codec.language
-    if not type(language).__module__.startswith("c2f_hf."):
+    codec = Parser.from_pretrained(model, revision=revision).codec
+    needed = [
+        _NEEDED_FOR[part] for part in (codec.language.name, *codec.extras) if part in _NEEDED_FOR
+    ]
+    if not type(codec.language).__module__.startswith("c2f_hf."):
         raise InputError(f"{model} can't be exported, as its language's code is not part of c2f_hf")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staging = Path(scratch, "package")
             _write_checkpoint(model, revision, staging / name / "checkpoint", Path(scratch, "new"))
-            _write_code(staging, name, [*_NEEDED, *_NEEDED_FOR.get(language.name, ())])
+            _write_code(staging, name, [*_NEEDED, *needed])
             folder.mkdir(exist_ok=True)
             for path in staging.iterdir():
                 shutil.move(path, folder)
@@ -62,7 +64,7 @@ def _check_name(name: str) -> None:
         raise InputError(
             f"{name!r} can't name a package: use letters, digits and underscores, as in my_parser"
         )
-    if name.lower() in {*sys.stdlib_module_names, *_NEEDED, *_ALSO_TAKEN}:
+    if name.lower() in {*sys.stdlib_module_names, *_NEEDED, *_NEEDED_FOR.values(), *_ALSO_TAKEN}:
         raise InputError(f"{name!r} can't name a package, as it would hide another of that name")
 
 
@@ -79,7 +81,7 @@ def _write_checkpoint(
         if (graphs := stored_graphs(scratch)) is None:
             raise InputError(
                 f"{model} can't be exported, as only torch runs it: "
-                "it has a pretrained encoder or syntax"
+                "it has syntax, or an encoder that is not a BERT or that it doesn't hold"
             )
     target.mkdir(parents=True)
     for name in _DATA:
@@ -91,10 +93,9 @@ def _write_checkpoint(
 
 def _write_code(root: Path, name: str, needed: list[str]) -> None:
     for path in (path for pattern in _RUNTIME for path in _SOURCE.glob(pattern)):
-        if path.name not in _UNUSED:
-            copy = root / name / path.relative_to(_SOURCE)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(path, copy)
+        copy = root / name / path.relative_to(_SOURCE)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, copy)
     installed = distribution("c2f_hf")
     ours = [line for line in installed.requires or () if re.split(r"[^\w-]", line)[0] in needed]
     values = {"name": name, "version": __version__, "dependencies": ours}

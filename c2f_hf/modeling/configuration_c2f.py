@@ -51,9 +51,12 @@ class C2FConfig(CarriesCode, BaseConfig):
         read_whole_sketch: False ablates the sketch encoder: a hole sees only the tokens before it.
         one_stage: Ablates the sketch: one decoder writes the program from left to right.
         encoder: The configuration of a pretrained transformer that also reads the utterance.
+        encoder_source: The `name` and `revision` of a frozen one that the checkpoint doesn't hold,
+            and that is downloaded on first use.
         tokens_per_word: Unless `max_length` is given, a decoded sketch has at most 32
             tokens and this many for each word. It cuts short a decoder that is going in circles.
         calibration: The weights that make `confidence` a chance, fitted on validation pairs.
+        base_credit: The corpora and terms of the base parser, if the weights descend from it.
         vocab_checksum, run_id: What the vocabularies and the weights must match, so that files
             from different runs are not taken for one checkpoint.
         dropout: Dropout rate, with one mask for all steps of a sequence.
@@ -78,8 +81,10 @@ class C2FConfig(CarriesCode, BaseConfig):
     read_whole_sketch: bool = True
     one_stage: bool = False
     encoder: dict[str, Any] | None = None
+    encoder_source: dict[str, Any] | None = None
     tokens_per_word: float | None = None
     calibration: list[float] | None = None
+    base_credit: str | None = None
     vocab_checksum: int | None = None
     run_id: int | None = None
     dropout: float = 0.3

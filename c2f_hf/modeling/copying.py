@@ -195,6 +195,8 @@ class CopyGate(nn.Module):
         start = (self.start(both) @ words.transpose(1, 2)).float()
         start = start + (history * self.history(both)[:, :, None]).sum(-1)
         vocabulary = self.vocabulary(features).float()
+        if source.encoded.votes is not None:
+            vocabulary = vocabulary + source.encoded.votes
         style = self.hole_style(features)[:, :, None] + self.word_style(words)[:, None]
         return ValueDistribution(
             source,

@@ -16,9 +16,11 @@ import torch
 from torch import Tensor, nn
 
 from ..runtime.graph_network import NEXT, Graphs, architecture
+from ..text.pieces import MOST_PIECES
 from ..text.words import NUM_FEATURES
 from .alterations import describe_layers, is_code_altered
 from .graph_editing import as_loop, with_weights_outside, without_repeats
+from .pretrained_encoder import TRACEABLE
 from .torch_network import TorchNetwork
 
 _OPSET = 17
@@ -45,8 +47,9 @@ _traced: dict[str, Traced] = {}
 
 
 def can_have_graphs(config: Any) -> bool:
-    """Not with a pretrained encoder or a tree decoder, without the libraries, or if patched."""
-    is_traceable = config.model_type == "c2f" and not config.encoder
+    """Not with a tree decoder or an unusual encoder, without the libraries, or if patched."""
+    encoder = config.encoder["model_type"] if config.encoder else TRACEABLE[0]
+    is_traceable = config.model_type == "c2f" and encoder in TRACEABLE and not config.encoder_source
     return is_traceable and _has_libraries() and not is_code_altered()
 
 
@@ -69,7 +72,7 @@ def trace(model_class: type, config: Any) -> Traced:
 
 
 def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
-    network, known = TorchNetwork(model), _example(len(model.grammar.language.kinds))
+    network, known = TorchNetwork(model), _example(model)
     graphs = Graphs(settings, {}, {})
     weights = {f"model.{name}": name for name in model.state_dict()}
     for step in network.steps:
@@ -86,14 +89,15 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
     return graphs
 
 
-def _example(kinds: int) -> dict[str, np.ndarray]:
+def _example(model: Any) -> dict[str, np.ndarray]:
     """Inputs to trace with, besides those that earlier steps give. Only their shapes matter."""
-    batch, words, holes = 2, 5, 3
+    batch, words, holes, kinds = 2, 5, 3, len(model.grammar.language.kinds)
+    features = NUM_FEATURES + MOST_PIECES * bool(model.config.encoder)
     ids = {
         **dict.fromkeys(["input_ids", "attention_mask"], (batch, words)),
         **dict.fromkeys(["token", "slot", "kind", "value"], (batch, 1)),
         **dict.fromkeys(["owners", "slots", "kinds"], (batch, holes)),
-        "feature_ids": (batch, words, NUM_FEATURES),
+        "feature_ids": (batch, words, features),
         "span_ends": (batch, words, kinds, 2),
         "aliases": (batch, 4, 2),
         "sketch_ids": (batch, 6),
@@ -103,6 +107,7 @@ def _example(kinds: int) -> dict[str, np.ndarray]:
     return {
         **{name: np.zeros(shape, np.int64) for name, shape in ids.items()},
         **{name: np.zeros(shape, np.float32) for name, shape in numbers.items()},
+        "feature_ids": np.ones(ids["feature_ids"], np.int64),
         "count": np.array(2),
     }
 

@@ -24,9 +24,12 @@ class Encoded(NamedTuple):
 
     states: Tensor
     mask: Tensor
+    votes: Tensor | None = None  # [batch, 1, value vocabulary], to add to the values' logits
 
     def select(self, rows: Tensor | list[int]) -> "Encoded":
-        return Encoded(self.states[rows], self.mask[rows])
+        return Encoded(
+            self.states[rows], self.mask[rows], None if self.votes is None else self.votes[rows]
+        )
 
     def summary(self) -> Tensor:
         """`[batch, hidden]`: each unit's largest value over the sequence."""

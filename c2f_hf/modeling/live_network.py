@@ -30,7 +30,8 @@ class LiveNetwork:
 
     def _current_graphs(self) -> GraphNetwork | None:
         model, is_usual = self.model, type(self.model) is self._usual_class
-        if not is_usual or not can_have_graphs(model.config):
+        # Reading all of an encoder's weights for changes would take longer than torch does.
+        if not is_usual or model.config.encoder or not can_have_graphs(model.config):
             return None
         layers, tensors = describe_layers(model)
         if tensors is None:

@@ -225,7 +225,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
     ) -> Source:
         """The tokenizer's fields, encoded."""
         utterance = self.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
-        return self.stages.source(utterance.states, utterance.mask, span_ends, aliases)
+        return self.stages.source(utterance, span_ends, aliases)
 
     @torch.no_grad()
     def generate(
@@ -260,16 +260,14 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         """
         if unknown := options.keys() - vars(self.generation_config).keys():
             raise TypeError(f"generate has no option {min(unknown)!r}")
-        given = {
-            k: v
-            for own in (vars(generation_config or GenerationConfig()), options)
-            for k, v in own.items()
-            if v is not None
-        }
+        given = _set_options(vars(generation_config or GenerationConfig())) | _set_options(options)
         chosen = vars(self.generation_config) | given
         if complaint := unsupported(chosen):
             raise UnsupportedOption(complaint)
-        settings, keep = Settings.of(vars(self.config), chosen), chosen["num_return_sequences"] or 1
+        settings, keep = (
+            Settings.of(vars(self.config), chosen),
+            chosen.get("num_return_sequences") or 1,
+        )
         tensors = [input_ids, attention_mask, feature_ids, span_ends, aliases]
         inputs = {name: x.numpy(force=True) for name, x in zip(FIELDS, tensors, strict=True)}
         if sketch_ids is not None:
@@ -281,7 +279,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         nothing = Hypothesis(-torch.inf, 0, 0, (PAD,), (-torch.inf,), None)
         outputs = [output for row in found for output in row + [nothing] * (keep - len(row))]
         sequences = pad_sequence([input_ids.new_tensor(o.choices) for o in outputs], True)
-        if not chosen["return_dict_in_generate"]:
+        if not chosen.get("return_dict_in_generate"):
             return sequences
 
         with TorchNetwork(self).decoding():
@@ -297,3 +295,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         total = total.masked_fill(sequences[:, 0] == PAD, -torch.inf)
         sketches = sketches_of(sequences, len(self.grammar.vocabulary))
         return C2FGenerateOutput(sequences, sketches, total, *forced)
+
+
+def _set_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -10,7 +10,7 @@ from ..search.one_stage_search import NEXT_TOKEN
 from ..text.vocabulary import END, PAD, UNKNOWN
 from .configuration_c2f import C2FConfig
 from .copying import Source
-from .layers import MOST_SLOTS, LockedDropout, chosen_log_probs
+from .layers import MOST_SLOTS, Encoded, LockedDropout, chosen_log_probs
 from .stages import Scores, Stages, Tensors, join_state
 
 
@@ -75,7 +75,7 @@ class OneStage(Stages):
         """Both the next token and values for a slot of the latest `token`; the search takes one."""
         predictor = self.model.token_predictor
         distribution, features, (used, state) = self.fill(
-            self.source(words, mask, span_ends, aliases),
+            self.source(Encoded(words, mask), span_ends, aliases),
             None,
             predictor.describe(token, slot),
             kind,

@@ -54,10 +54,15 @@ class Stages(ABC):
         self, input_ids: Tensor, attention_mask: Tensor, feature_ids: Tensor
     ) -> Tensors:
         utterance = self.model.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
-        return {"words": utterance.states, "mask": utterance.mask, **self.first_states(utterance)}
+        outputs = {
+            "words": utterance.states,
+            "mask": utterance.mask,
+            **self.first_states(utterance),
+        }
+        return outputs if utterance.votes is None else outputs | {"votes": utterance.votes}
 
-    def source(self, words: Tensor, mask: Tensor, span_ends: Tensor, aliases: Tensor) -> Source:
-        return Source(Encoded(words, mask), span_ends, aliases, self.model.config.value_vocab_size)
+    def source(self, utterance: Encoded, span_ends: Tensor, aliases: Tensor) -> Source:
+        return Source(utterance, span_ends, aliases, self.model.config.value_vocab_size)
 
     def fill(
         self,
@@ -180,10 +185,11 @@ class TwoStages(Stages):
         fill_state: Tensor,
         sketch: Tensor | None = None,
         sketch_mask: Tensor | None = None,
+        votes: Tensor | None = None,
     ) -> Tensors:
         """Values for the hole numbered `hole`, after `value`. Repeated, it is greedy."""
         distribution, _, (used, state) = self.fill(
-            self.source(words, mask, span_ends, aliases),
+            self.source(Encoded(words, mask, votes), span_ends, aliases),
             None if sketch is None or sketch_mask is None else Encoded(sketch, sketch_mask),
             holes.index_select(1, hole),
             kinds.index_select(1, hole),

@@ -15,6 +15,7 @@ from ..languages.registry import language_class
 from ..search.network import NetworkSource
 from ..search.settings import Settings
 from ..text.codec import VOCAB_FILE, Codec, reading_json
+from ..text.pieces import Pieces
 from .carried_code import carried_code, write_files
 from .graph_network import INDEX_FILE, GraphNetwork, Graphs, architecture
 from .hub_errors import hub_reason
@@ -116,7 +117,7 @@ def _read_parts(folder: Path, graphs: Graphs) -> Parts:
         language = language_class(tokenizer["language"])(**tokenizer["language_options"])
         copying = tokenizer["copying"]
     with reading_json(folder / VOCAB_FILE) as content:
-        codec = Codec.from_saved(content, language, copying)
+        codec = Codec.from_saved(content, language, copying, {"pieces": Pieces})
     with reading_json(folder / CONFIG_FILE) as config:
         settings = Settings.of(config, {})
     if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers

@@ -15,7 +15,14 @@ from .beam_search import Beams, Hypothesis, Option, is_unbeatable
 from .greedy import after_tokens, fill_sketches, token_options, write_sketches
 from .network import BLOCK, LEAST_ROUTES, RULED_OUT, Arrays, Network, column, select
 
-_OF_A_ROW = {"rows", "words", "mask", "span_ends", "aliases"}  # the same for all its hypotheses
+_OF_A_ROW = {
+    "rows",
+    "words",
+    "mask",
+    "span_ends",
+    "aliases",
+    "votes",
+}  # the same for all its hypotheses
 
 
 class Decoder(ABC):
@@ -65,7 +72,8 @@ class Decoder(ABC):
 
     def memory_to_fill(self, rows: Sequence[int]) -> Arrays:
         used = np.zeros((len(rows), 1, self.utterances["input_ids"].shape[1]), np.float32)
-        return self.memory(rows, "span_ends", "aliases", "fill_state") | {"used": used}
+        votes = self.utterances.keys() & {"votes"}
+        return self.memory(rows, "span_ends", "aliases", "fill_state", *votes) | {"used": used}
 
 
 class TwoStageDecoder(Decoder):

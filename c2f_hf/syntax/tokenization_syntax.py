@@ -13,7 +13,7 @@ from ..modeling.tokenization_base import BaseTokenizer, listed, vocabulary_file
 from ..modeling.tokenization_c2f import C2FTokenizer
 from ..text.codec import reading_json
 from ..text.vocabulary import Vocabulary
-from ..text.words import spelling_features
+from ..text.words import Utterance, spelling_features
 
 LEXICON_WIDTH = 5  # ids for each word
 
@@ -43,6 +43,9 @@ class Lexicon:
 
     def saved(self) -> dict[str, int]:
         return self.counts
+
+    def describe(self, utterance: Utterance) -> np.ndarray:
+        return self.encode(utterance.read_as)
 
     def encode(self, words: Sequence[str]) -> np.ndarray:
         """`[words + 1, LEXICON_WIDTH]`. The end mark stands for the tree's root."""

@@ -74,7 +74,12 @@ class Codec:
         return cls(language, vocabularies, copying, extras, reader)
 
     def grown(
-        self, pairs: Sequence[tuple[str, str]], copy_mode: str, *, learn_to_read: bool = True
+        self,
+        pairs: Sequence[tuple[str, str]],
+        copy_mode: str,
+        *,
+        learn_to_read: bool = True,
+        most_words: int | None = None,
     ) -> Self:
         """A codec that also knows these pairs. Every existing entry keeps its id.
 
@@ -95,7 +100,7 @@ class Codec:
             (reader.cut(text) if reader else Utterance(text, kept=text), parts)
             for text, parts in splits
         ]
-        vocabularies = self.vocabularies.grown(rows, language, copy_mode)
+        vocabularies = self.vocabularies.grown(rows, language, copy_mode, most_words)
         return type(self)(language, vocabularies, copy_mode != "none", self.extras, reader)
 
     def saved(self) -> dict[str, Any]:
@@ -113,7 +118,7 @@ class Codec:
         """All fields but `labels`, as compact arrays for `stack`."""
         kinds, words = self.language.kinds.values(), range(len(utterance))
         ids = self.vocabularies.words.encode_words(utterance.features(), 1 + NUM_FEATURES)
-        extras = [extra.encode(utterance.read_as) for extra in self.extras.values()]
+        extras = [extra.describe(utterance) for extra in self.extras.values()]
         span_ends, aliases = np.zeros((len(ids), len(kinds), 2), np.int32), []
         if self.copying:
             by_word = zip(*[allowed_ends(utterance, kind, words) for kind in kinds], strict=True)

@@ -1,29 +1,49 @@
 """Cutting words into the pieces that a pretrained encoder knows."""
 
 import json
-from collections.abc import Sequence
+from bisect import bisect_right
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
-_MOST_PIECES = 8  # of one word; the encoder sees no more of it, but it is still copied whole
+from .words import Utterance
+
+MOST_PIECES = 8  # of one word; the encoder sees no more of it, but it is still copied whole
 
 
 class Pieces:
     def __init__(self, saved: dict[str, Any]) -> None:
-        """`saved` is the content of a `tokenizer.json`."""
-        self._tokenizer = Tokenizer.from_str(json.dumps(saved))
+        """`saved` is the content of a `tokenizer.json`. With `in_context` added, words are cut as
+        they stand in the request, which is how a frozen encoder knows them, and not one by one."""
+        self._saved, saved = saved, dict(saved)
+        self._in_context = saved.pop("in_context", False)
+        # Through importlib, as an exported parser without an encoder has no need of it.
+        self._tokenizer = import_module("tokenizers").Tokenizer.from_str(json.dumps(saved))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = self._in_context  # a typed "[SEP]" is text
 
     def saved(self) -> dict[str, Any]:
-        return json.loads(self._tokenizer.to_str())
+        return self._saved
 
-    def encode(self, words: Sequence[str]) -> np.ndarray:
+    def describe(self, utterance: Utterance) -> np.ndarray:
         """`[words + 1, piece]`: ids plus one, so that 0 is padding. The end mark has none."""
-        rows = np.zeros((len(words) + 1, _MOST_PIECES), np.int32)
-        for row, word in zip(rows, words, strict=False):
-            ids = self._tokenizer.encode(" " + word, add_special_tokens=False).ids[:_MOST_PIECES]
-            row[: len(ids)] = [piece + 1 for piece in ids]
+        rows = np.zeros((len(utterance) + 1, MOST_PIECES), np.int32)
+        for row, ids in zip(rows, self._cut(utterance), strict=False):
+            row[: len(ids)] = [piece + 1 for piece in ids[:MOST_PIECES]]
         return rows
+
+    def _cut(self, utterance: Utterance) -> list[list[int]]:
+        encode, words = self._tokenizer.encode, utterance.read_as
+        if not self._in_context:
+            return [encode(" " + word, add_special_tokens=False).ids for word in words]
+        text, ends = "", []
+        for word, start in zip(words, utterance.starts, strict=True):
+            text += " " * (bool(text) and start not in utterance.word_ending) + word
+            ends.append(len(text))
+        pieces: list[list[int]] = [[] for _ in words]
+        encoding = encode(text, add_special_tokens=False)
+        for piece, (start, _) in zip(encoding.ids, encoding.offsets, strict=True):
+            pieces[min(bisect_right(ends, start), len(words) - 1)].append(piece)
+        return pieces

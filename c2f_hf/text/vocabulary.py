@@ -46,9 +46,11 @@ class Vocabulary:
         frequent = sorted((-count, entry) for entry, count in counts.items() if count >= least)
         return Vocabulary([*self.entries, *(entry for _, entry in frequent[:most])])
 
-    def grown_by_words(self, counts: Counter[str], sentences: int) -> "Vocabulary":
+    def grown_by_words(
+        self, counts: Counter[str], sentences: int, most: int | None = None
+    ) -> "Vocabulary":
         """In a small corpus even one sighting of a word is worth keeping."""
-        return self.grown(counts, least=1 if sentences < 2_000 else 2, most=_MOST_WORDS)
+        return self.grown(counts, least=1 if sentences < 2_000 else 2, most=most or _MOST_WORDS)
 
 
 def checksum(words: Iterable[str], values: Iterable[str]) -> int:
@@ -67,7 +69,11 @@ class Vocabularies(NamedTuple):
         return cls(Vocabulary(), Vocabulary(), Vocabulary(), {})
 
     def grown(
-        self, rows: Sequence[tuple[Utterance, Split]], language: Language, copy_mode: str
+        self,
+        rows: Sequence[tuple[Utterance, Split]],
+        language: Language,
+        copy_mode: str,
+        most_words: int | None = None,
     ) -> "Vocabularies":
         """These vocabularies, with what the training pairs add."""
         words = Counter(self.word_counts)
@@ -84,7 +90,7 @@ class Vocabularies(NamedTuple):
             values.update({value: count for value, count in copied.items() if count > 2})
         elif copy_mode == "none":
             values.update(copied)
-        known = self.words.grown_by_words(words, len(rows))
+        known = self.words.grown_by_words(words, len(rows), most_words)
         defaults = Counter(kind.default for kind in language.kinds.values())
         return Vocabularies(
             known,

@@ -8,7 +8,7 @@ from typing import Any
 
 _FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors encoder copy_mode
     track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
-    recombination variation""".split()
+    recombination variation freeze_encoder base max_vocab_size""".split()
 _FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
 _FOR_TREES = ["tree_parser", "tree_loss", "projective"]
 
@@ -63,9 +63,14 @@ class TrainingArguments(ReadingArguments):
         "a GloVe-format file to start embeddings from", is_path=True
     )
     encoder: str | None = _setting(
-        "a pretrained BERT-like model, on the Hub or in a folder, to read utterances", is_path=True
+        "a BERT-like model, on the Hub or in a folder, that also reads utterances, or none; "
+        "by default a frozen MiniLM for your own pairs",
+        is_path=True,
     )
+    freeze_encoder: bool | None = _setting("don't fine-tune the encoder that is named")
+    base: bool | None = _setting("start from the shipped base parser; the default for JSON calls")
     encoder_learning_rate: float | None = _setting("its peak learning rate", range=(0, 1))
+    max_vocab_size: int | None = _setting("keep so many words and features", range=(1, 10**6))
     embedding_size: int | None = _setting("width of the embeddings", range=(1, 4096))
     hidden_size: int | None = _setting("width of the LSTM states", range=(2, 4096))
     copy_mode: str | None = _setting(
@@ -146,7 +151,7 @@ class TrainingArguments(ReadingArguments):
 
     def conflict(self) -> str | None:
         """The first setting that is given where it would do nothing, if any is."""
-        is_downstream = self.task != "dependencies"
+        is_downstream, is_named = self.task != "dependencies", self.encoder not in (None, "none")
         rules = [
             (_FOR_PARSING, self.task != "parsing", f"is not for --task {self.task}"),
             (_FOR_DOWNSTREAM, not is_downstream, "is not for --task dependencies"),
@@ -154,12 +159,15 @@ class TrainingArguments(ReadingArguments):
             (["spigot_step_size"], self.syntax != "spigot", "needs --syntax spigot"),
             (
                 ["encoder_learning_rate"],
-                not (self.encoder or self.from_pretrained),
+                not (is_named or self.from_pretrained),
                 "needs --encoder",
             ),
-            (["encoder"], self.syntax, "can't be combined with --syntax"),
+            (["encoder"], self.syntax and is_named, "can't be combined with --syntax"),
+            (["freeze_encoder", "base"], self.syntax, "can't be combined with --syntax"),
+            (["base"], self.from_pretrained, "can't be combined with --from-pretrained"),
+            (["encoder_learning_rate"], self.freeze_encoder, "is not for a frozen encoder"),
             (
-                ["encoder", "syntax", "dialect"],
+                ["encoder", "freeze_encoder", "syntax", "dialect"],
                 self.from_pretrained,
                 "can't be added to --from-pretrained",
             ),

@@ -1,31 +1,50 @@
-"""Fitting the weights of `confidence` to validation pairs."""
+"""What held-out pairs say about a parser: the weights of `confidence`, and what to expect of it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from scipy.stats import binomtest
 
 from ..data.pairs import Pairs
 from ..runtime.parser import Parser
-from ..search.confidence import RAW
+from ..search.confidence import RAW, confidence
 
 # The prior's standard deviation for each weight, around those that change nothing. It is what
 # keeps a few dozen pairs, perhaps all parsed correctly, from teaching certainty.
 _SPREAD = np.array([1.5, 0.5, 0.5, 0.5, 1.0])
+_PRECISIONS = (90, 95)
+_FEWEST_ANSWERED = 10  # held-out pairs above a threshold, for it to be recommended
 
 
-def fit_calibration(parser: Parser, pairs: Pairs) -> list[float] | None:
-    """The most probable weights of the logistic regression, or None if no output is valid."""
-    language = parser.codec.language
+class Judged(NamedTuple):
+    evidence: list[float] | None  # None if the output is not valid
+    right: bool
+
+    def confidence(self, weights: Sequence[float] | None) -> float:
+        return confidence(self.evidence, weights) if self.evidence else 0.0
+
+
+def judge(parser: Parser, pairs: Pairs) -> list[Judged]:
+    equal = parser.codec.language.equal
     requests = parser.answered([(text, None) for text in pairs.utterances], parser.options())
-    found = [request.candidates for request in requests]
-    judged = [
-        (candidates[0].evidence, language.equal(candidates[0].output, target))
-        for candidates, target in zip(found, pairs.targets, strict=True)
-        if candidates and candidates[0].valid
+    best = [next(iter(request.candidates), None) for request in requests]
+    return [
+        Judged(
+            found.evidence if found and found.valid else None,
+            equal(found.output if found else "", target),
+        )
+        for found, target in zip(best, pairs.targets, strict=True)
     ]
-    if not judged:
+
+
+def fit_calibration(judged: Sequence[Judged]) -> list[float] | None:
+    """The most probable weights of the logistic regression, or None if no output is valid."""
+    if not (valid := [row for row in judged if row.evidence]):
         return None
-    evidence, right = (np.array(side, float) for side in zip(*judged, strict=True))
+    evidence, right = (np.array(side, float) for side in zip(*valid, strict=True))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds, strayed = evidence @ weights, (weights - RAW) / _SPREAD
@@ -35,3 +54,39 @@ def fit_calibration(parser: Parser, pairs: Pairs) -> list[float] | None:
     # No weight may point the wrong way: a likelier output is never held to be less often right.
     bounds = [(None, None), (0.1, None), (0, None), (None, None), (None, 0)]
     return minimize(loss, RAW, jac=True, bounds=bounds).x.round(4).tolist()
+
+
+def outlook(judged: Sequence[Judged], weights: Sequence[float] | None) -> list[str]:
+    """Sentences on the accuracy to expect, and on the `min_confidence` for each precision."""
+    if not judged:
+        return []
+    right = np.array([row.right for row in judged])
+    chances = np.array([row.confidence(weights) for row in judged])
+    low, high = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
+    lines = [
+        f"Estimated accuracy: {right.mean():.0%} (95% interval {low:.0%} to {high:.0%}, "
+        f"from {len(right):,} held-out pairs)."
+    ]
+    for precision in _PRECISIONS:
+        if (least := _threshold(chances, right, precision / 100)) is None:
+            lines.append(f"No min_confidence is shown to give {precision}% precision.")
+        else:
+            lines.append(
+                f"For {precision}% precision, use min_confidence={least:.2f}, "
+                f"which answers {(chances >= least).mean():.0%} of requests."
+            )
+    return lines
+
+
+def _threshold(chances: Any, right: Any, precision: float) -> float | None:
+    """The lowest at which the answers are right that often, both in fact and by their confidence.
+
+    The facts alone would favour a threshold with a lucky run above it.
+    """
+    for least in np.arange(100) / 100:
+        answered = chances >= least
+        if answered.sum() < _FEWEST_ANSWERED:
+            break
+        if min(right[answered].mean(), chances[answered].mean()) >= precision:
+            return float(least)
+    return None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from .arguments import TrainingArguments
 
 _MOST_HELD_OUT = 1_000
+CROSS_VALIDATED = 2_000  # with a frozen encoder, a corpus of fewer pairs is, and all of it trains
 RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
 
 
@@ -69,7 +70,8 @@ def fitted_to(
         "save_dtype": "float32",
     }
     if args.task == "parsing":
-        recombination = size.recombination if args.recombination is None else args.recombination
+        usual = size.recombination / (2 if args.base else 1)
+        recombination = usual if args.recombination is None else args.recombination
         settings |= {
             "embedding_size": 128,
             "hidden_size": size.hidden_size,
@@ -79,8 +81,18 @@ def fitted_to(
             "recombination": recombination,
             "variation": recombination / 4,
         }
-    if args.encoder:
+    if args.encoder and not args.freeze_encoder:
         settings["encoder_learning_rate"] = 1e-4
+    if args.freeze_encoder:
+        settings["num_train_epochs"] = max(3, math.ceil(epochs / 2))
+    if args.base:
+        settings |= {
+            "num_train_epochs": min(30, max(3, math.ceil(280 / math.sqrt(pairs)))),
+            "learning_rate": 2.5e-3,
+            "per_device_train_batch_size": math.ceil(
+                (16 if pairs < 2_000 else size.batch_size) / parts
+            ),
+        }
     if args.from_pretrained:  # the less the weights move, the less they forget
         settings |= {
             "num_train_epochs": math.ceil(epochs / 2),

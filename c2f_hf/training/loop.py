@@ -73,11 +73,12 @@ class Loop:
     """Each step depends only on the saved tensors and the step's number, so resuming is exact."""
 
     def __init__(
-        self, task: Task, schedule: Schedule, accelerator: Accelerator, output: OutputFolder
+        self, task: Task, schedule: Schedule, accelerator: Accelerator, output: OutputFolder | None
     ) -> None:
+        """With no `output` nothing is saved or reported, and the result is in `best`."""
         self.task, self.schedule = task, schedule
         self.accelerator, self.output = accelerator, output
-        self.progress = Progress()
+        self.progress, self._folder = Progress(), task.args.output_dir
         self.model = task.model.to(accelerator.device).train()
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average).cpu()
@@ -92,6 +93,8 @@ class Loop:
         for module in self.model.modules():
             if isinstance(module, StructuredArgmax) and isinstance(module.estimator, SPIGOT):
                 module.estimator.loss_scale = self._row_weight
+        # No score tells its epochs apart, and each save would write the encoder again.
+        self._is_saved_last = not task.splits.validation and task.args.freeze_encoder
         self._clock = time.monotonic()
 
     def _row_weight(self) -> float:
@@ -127,7 +130,7 @@ class Loop:
                         self._save()
                     if signal_number:
                         raise Interrupted(
-                            f"stopped at step {progress.step} and saved in {self.output.path}: "
+                            f"stopped at step {progress.step} and saved in {self._folder}: "
                             "run the same command with --resume to continue",
                             signal_number,
                         )
@@ -151,7 +154,7 @@ class Loop:
         if not (losses.isfinite().all() and (accelerator.scaler or norm.isfinite())):
             raise InputError(
                 f"the loss is not finite at step {progress.step + 1}, so training stopped; what is "
-                f"saved in {self.output.path} is from before that. Try a lower --learning-rate"
+                f"saved in {self._folder} is from before that. Try a lower --learning-rate"
             )
 
         for group in self.optimizer.param_groups:
@@ -217,13 +220,15 @@ class Loop:
                 progress.best_epoch = progress.epoch
                 self.best.load_state_dict(self.average.state_dict())
             self._save()
-            if progress.best_epoch == progress.epoch:
+            if progress.best_epoch == progress.epoch and not self._is_saved_last:
                 self._on_main(self._export)
             validation = f", validation {self.task.metric} {score:.1f}%" * bool(examples)
-            logger.info(
-                "Epoch %d/%d: loss %.3f%s", progress.epoch, epochs, entry["loss"], validation
+            level = logging.INFO if self.output else logging.DEBUG
+            logger.log(
+                level, "Epoch %d/%d: loss %.3f%s", progress.epoch, epochs, entry["loss"], validation
             )
-        self.accelerator.log(entry, step=progress.step)
+        if self.output:
+            self.accelerator.log(entry, step=progress.step)
 
     def _evaluate(self) -> tuple[float, int]:
         """The average's validation score, and what it is out of. Each process decodes its share."""
@@ -236,12 +241,13 @@ class Loop:
         correct, examples = map(sum, zip(*counts, strict=True))
         return 100 * correct / max(examples, 1), examples
 
-    def _on_main(self, action: Callable[[], None]) -> None:
-        on_main(self.accelerator, action)
+    def _on_main(self, action: Callable[[OutputFolder], None]) -> None:
+        if output := self.output:
+            on_main(self.accelerator, lambda: action(output))
 
-    def _export(self) -> None:
-        self.output.write(lambda folder: self.task.save(self.best, folder))
-        self.output.save_log(self.progress.log)
+    def _export(self, output: OutputFolder) -> None:
+        output.write(lambda folder: self.task.save(self.best, folder))
+        output.save_log(self.progress.log)
 
     def _all_models(self) -> nn.Module:
         return nn.ModuleDict({"model": self.model, "average": self.average, "best": self.best})
@@ -251,7 +257,7 @@ class Loop:
         self.progress.seconds += now - self._clock
         self._clock = now
 
-        def save() -> None:
+        def save(output: OutputFolder) -> None:
             tensors = self._all_models().state_dict()
             for name, parameter in self.model.named_parameters():
                 moments = self.optimizer.state.get(parameter, {})
@@ -259,10 +265,10 @@ class Loop:
             scaler = self.accelerator.scaler
             progress = asdict(self.progress) | {"scaler": scaler.state_dict() if scaler else None}
             # Copies, because on a GPU an LSTM's weights share storage, which safetensors refuses.
-            self.output.save_state(
+            output.save_state(
                 SavedState({k: v.to("cpu", copy=True) for k, v in tensors.items()}, progress)
             )
-            self.output.save_log(self.progress.log)
+            output.save_log(self.progress.log)
 
         self._on_main(save)
 

@@ -1,105 +1,124 @@
 """Semantic parsing as a task for the loop."""
 
-import json
 import logging
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..data.checks import Checked, announce, check, summarize
+from ..data.holding_out import folds, lessons_of
 from ..data.pairs import Pairs
 from ..data.recombination import recombine
 from ..data.variation import vary_endings, vary_values
 from ..errors import InputError
+from ..evaluation.metrics import calibration_error
 from ..evaluation.scoring import score_parser
-from ..hub.loading import load_pipeline
 from ..languages.database import open_database
 from ..languages.registry import choose_language
-from ..modeling.configuration_c2f import C2FConfig
 from ..modeling.modeling_c2f import C2FForSemanticParsing
-from ..modeling.pipeline_c2f import SemanticParsingPipeline
-from ..modeling.tokenization_c2f import C2FTokenizer
 from ..modeling.torch_network import TorchNetwork
 from ..runtime.parser import Parser
-from ..search.settings import SPARE_LENGTH
-from ..syntax import C2FSyntaxTokenizer, C2FWithSyntax
 from ..text.language import Language
-from ..text.words import Utterance
-from .arguments import TrainingArguments, flag_name
-from .calibration import fit_calibration
-from .defaults import fill_in, fitted_to
+from ..text.words import NUM_FEATURES, Utterance
+from .arguments import TrainingArguments
+from .building import blank_tokenizer, limit_length, new_model
+from .calibration import Judged, fit_calibration, judge, outlook
+from .defaults import CROSS_VALIDATED, fill_in, fitted_to
 from .output import OutputFolder
-from .pretrained import Pretrained, load_encoder
-from .splits import Splits, fingerprint
+from .splits import Splits
+from .starting import MODEL_SETTINGS, Start, from_checkpoint, from_scratch
 from .task import Results, Task
-from .trees import Syntax, choose_syntax
-from .warm_start import (
-    ARCHITECTURE,
-    grow_model,
-    read_word_vectors,
-    rehearsal_pairs,
-    set_word_vectors,
-)
+from .trees import choose_syntax
+from .warm_start import read_word_vectors, rehearsal_pairs, set_word_vectors
 
 logger = logging.getLogger(__name__)
 
-_MODEL_SETTINGS = (*ARCHITECTURE, "dropout", "word_dropout", "name_dropout", "label_smoothing")
 _CASES_SHOWN = 5
 _ENOUGH_TO_TELL = 20  # validation rows, to see that the new pairs are learned
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
-_LEAST_TOKENS_PER_WORD = 2.0
+
+
+def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> "ParsingTask":
+    """Chooses the language and the start, and reports on the pairs."""
+    if args.from_pretrained:
+        args, start = from_checkpoint(args)
+        language = start.checkpoint.tokenizer.target_language
+    else:
+        language = _choose_language(args, splits.train, splits.language)
+        args, start = from_scratch(args, splits, language)
+    whole, is_default = splits.undivided, args.validation_share is None
+    if whole and is_default and args.freeze_encoder and len(whole) < CROSS_VALIDATED:
+        splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
+        language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
+    return ParsingTask(args, splits, processes, start, language, _check_splits(splits, language))
 
 
 class ParsingTask(Task):
-    """Checks the pairs, and builds the tokenizer and the model."""
+    """Builds the tokenizer and the model for the pairs that are `checked`."""
 
     metric = "exact_match"
 
-    def __init__(self, args: TrainingArguments, splits: Splits, processes: int) -> None:
-        start = load_pipeline(args.from_pretrained) if args.from_pretrained else None
-        if start:
-            args = _inherit(args, start.model.config)
-        language = start.tokenizer.target_language if start else _choose_language(args, splits)
-        checked = _check_splits(splits, language)
-        pairs = checked.usable
-        self.splits, self.train_size = splits, len(pairs)
+    def __init__(
+        self,
+        args: TrainingArguments,
+        splits: Splits,
+        processes: int,
+        start: Start,
+        language: Language,
+        checked: Checked,
+    ) -> None:
+        pairs, old = checked.usable, start.checkpoint
+        self.splits, self.train_size, self._start = splits, len(pairs), start
+        self._processes, self._states = processes, start.encoder and start.encoder.states
+        self._judged: list[Judged] = []  # the folds' outputs, and their scores
+        self._fold_scores: list[dict[str, float]] = []
         # A checkpoint forgets with every step, so it takes no more than it needs to learn.
-        self.prefers_earlier = bool(start) and len(splits.validation) >= _ENOUGH_TO_TELL
+        self.prefers_earlier = bool(old) and len(splits.validation) >= _ENOUGH_TO_TELL
 
-        addition = None if start else _addition(args, splits, pairs)
-        tokenizer = start.tokenizer if start else _blank_tokenizer(language, addition)
-        rows, is_current = (
+        syntax = None
+        if args.syntax:
+            words = [Utterance(text).words for text in pairs.utterances]
+            syntax = choose_syntax(args, splits.treebank_words() + words)
+        tokenizer = old.tokenizer if old else blank_tokenizer(language, start, syntax)
+        is_current = splits.state_version > 1
+        codec = tokenizer.codec.grown(
             [*zip(pairs.utterances, pairs.targets, strict=True)],
-            splits.state_version > 1,
+            args.copy_mode or "any",
+            learn_to_read=is_current,
+            most_words=args.max_vocab_size,
         )
-        codec = tokenizer.codec.grown(rows, args.copy_mode or "any", learn_to_read=is_current)
         self.tokenizer = tokenizer.from_codec(codec)
         args = args if is_current else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
-            words = set(self.tokenizer.vocabularies.words.entries)
-            vectors = read_word_vectors(args.word_vectors, words)
+            vectors = read_word_vectors(args.word_vectors, set(codec.vocabularies.words.entries))
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
         args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
 
-        self.model = _new_model(args, self.tokenizer, start, addition, _run_id(args, splits))
-        _limit_length(self.model, checked, start)
-        self.new_rows = {
-            name: len(old)
-            for name, old in (start.model.named_parameters() if start else ())
-            if len(old) < len(self.model.get_parameter(name))
-        }
+        self.model = new_model(args, self.tokenizer, start, syntax, splits)
+        limit_length(self.model, checked, old)
+        grown = self.model.named_parameters() if old else ()
+        sizes = {name: (len(old.model.get_parameter(name)), len(new)) for name, new in grown}
+        self.new_rows = {name: before for name, (before, now) in sizes.items() if before < now}
         if vectors:
             set_word_vectors(self.model, self.tokenizer, vectors)
         config = self.model.config
-        self.args = fill_in(args, {name: getattr(config, name) for name in _MODEL_SETTINGS})
-        self._encode_rows(pairs, start)
+        self.args = fill_in(args, {name: getattr(config, name) for name in MODEL_SETTINGS})
+        self._encode_rows(pairs)
+        if start.encoder and "votes" in start.encoder.settings:
+            prototypes: Any = self.model.utterance_encoder.prototypes
+            start.encoder.set_prototypes(prototypes, codec, pairs)
+            if old:  # the new pairs show little of the old values
+                earlier = old.model.utterance_encoder.prototypes
+                prototypes[: len(earlier)] = earlier
 
-    def _encode_rows(self, pairs: Pairs, start: SemanticParsingPipeline | None) -> None:
+    def _encode_rows(self, pairs: Pairs) -> None:
         """The real rows come first, and then the pools of made-up ones."""
-        args = self.args
+        args, old = self.args, self._start.checkpoint
         real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
         self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
         self._pools: list[tuple[np.ndarray, int]] = []
@@ -107,8 +126,10 @@ class ParsingTask(Task):
         for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
             if count := round((rate or 0) * len(real)):
                 self._add_pool(make(real, language, _POOL_EPOCHS * count, args.seed), count)
-        if start and (count := args.rehearsal or 0):
-            self._add_pool(rehearsal_pairs(start, _POOL_EPOCHS * count, args.seed), count)
+        if old and (count := args.rehearsal or 0):
+            self._add_pool(rehearsal_pairs(old, _POOL_EPOCHS * count, args.seed), count)
+        if self._states:
+            self._states.fill([row["feature_ids"][:, NUM_FEATURES:] for row in self.rows])
 
     def _add_pool(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
         """Made-up pairs, of which each epoch gets a fresh sample."""
@@ -123,44 +144,67 @@ class ParsingTask(Task):
         samples = [generator.permutation(pool)[:count] for pool, count in self._pools]
         return np.concatenate([np.arange(self.train_size), *samples])
 
+    def _parser(self, model: C2FForSemanticParsing) -> Parser:
+        return Parser(
+            self.tokenizer.codec, model.grammar, TorchNetwork(model), model.search_settings
+        )
+
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
         pairs = self.splits.validation.select(rows)
-        codec, settings = self.tokenizer.codec, model.search_settings
-        parser = Parser(codec, model.grammar, TorchNetwork(model), settings)
-        outputs = [result["output"] for result in parser(pairs.utterances, fallback=False)]
+        outputs = [r["output"] for r in self._parser(model)(pairs.utterances, fallback=False)]
         return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
 
+    def save(self, model: Any, folder: Path) -> None:
+        super().save(self._states.held_by(model) if self._states else model, folder)
+
+    def cross_validate(self, fit: Callable[[Task], Any]) -> None:
+        """Each fold has vocabularies of its own, so its held-out pairs are wholly new to it."""
+        splits, args, language = self.splits, self.args, self.tokenizer.target_language
+        lessons = lessons_of(splits.train, language) if splits.is_cross_validated else []
+        parts = folds(splits.train, args.seed, lessons) if lessons else []
+        for number, (kept, held) in enumerate(parts, 1):
+            logger.info("Cross-validation, fold %d of %d", number, len(parts))
+            own = choose_language(kept.utterances, kept.targets, language.name, args.dialect)
+            rest = replace(splits, train=kept)
+            fold = ParsingTask(args, rest, self._processes, self._start, own, check(kept, own))
+            parser = fold._parser(fit(fold))
+            self._judged += judge(parser, held)
+            self._fold_scores.append(score_parser(parser, held, database=splits.database)[0])
+
     def finish(self, output: OutputFolder) -> Results:
-        saved, splits = load_pipeline(output.path), self.splits
-        saved.model.config.calibration = fit_calibration(saved.as_parser(), splits.validation)
-        self.model.config.calibration = saved.model.config.calibration  # for the card
-        output.write(saved.model.config.save_pretrained)
-        parser = saved.as_parser()
-        return {
-            name: score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[0]
-            for name, pairs in splits.evaluated()
+        parser, splits = Parser.from_pretrained(output.path), self.splits
+        judged = self._judged or judge(parser, splits.validation)
+        weights = self.model.config.calibration = fit_calibration(judged)  # for the card
+        saved = type(self.model.config).from_pretrained(output.path, calibration=weights)
+        output.write(saved.save_pretrained)
+        parser.settings, self.outlook = (
+            replace(parser.settings, calibration=weights),
+            outlook(judged, weights),
+        )
+        results = {"validation": self._pooled(weights)} if self._judged else {}
+        for name, pairs in splits.evaluated():
+            results[name] = score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[
+                0
+            ]
+        return results
+
+    def _pooled(self, weights: Sequence[float] | None) -> dict[str, float]:
+        """The scores of all folds' held-out pairs together."""
+        judged, scores = self._judged, self._fold_scores
+        pooled = {
+            name: round(sum(own[name] * own["examples"] for own in scores) / len(judged), 2)
+            for name in scores[0]
         }
+        error = calibration_error(
+            [r.confidence(weights) for r in judged], [r.right for r in judged]
+        )
+        return pooled | {"examples": len(judged), "calibration_error": error}
 
 
-def _choose_language(args: TrainingArguments, splits: Splits) -> Language:
-    pairs = splits.train
-    language = choose_language(pairs.utterances, pairs.targets, splits.language, args.dialect)
-    logger.info("%s", announce(language, detected=not (splits.language or args.dialect)))
+def _choose_language(args: TrainingArguments, pairs: Pairs, name: str | None) -> Language:
+    language = choose_language(pairs.utterances, pairs.targets, name, args.dialect)
+    logger.info("%s", announce(language, detected=not (name or args.dialect)))
     return language
-
-
-def _addition(args: TrainingArguments, splits: Splits, pairs: Pairs) -> Syntax | Pretrained | None:
-    """What reads an utterance besides the BiLSTM."""
-    if args.syntax:
-        words = [Utterance(text).words for text in pairs.utterances]
-        return choose_syntax(args, splits.treebank_words() + words)
-    return load_encoder(args.encoder) if args.encoder else None
-
-
-def _blank_tokenizer(language: Language, addition: Syntax | Pretrained | None) -> C2FTokenizer:
-    if isinstance(addition, Syntax):
-        return C2FSyntaxTokenizer.for_language(language, tree=addition.lexicon)
-    return C2FTokenizer.for_language(language, **{"pieces": addition.pieces} if addition else {})
 
 
 def _check_splits(splits: Splits, language: Language) -> Checked:
@@ -181,56 +225,3 @@ def _check_splits(splits: Splits, language: Language) -> Checked:
     if splits.database:
         open_database(splits.database, language)
     return checked
-
-
-def _run_id(args: TrainingArguments, splits: Splits) -> int | None:
-    """The same for a repeat of the run. A training state 1 has no place for it."""
-    shaping = ("seed", "num_train_epochs", "optim", "learning_rate", *_MODEL_SETTINGS)
-    described = json.dumps([fingerprint(splits.train), *(getattr(args, name) for name in shaping)])
-    return zlib.crc32(described.encode()) if splits.state_version > 1 else None
-
-
-def _new_model(
-    args: TrainingArguments,
-    tokenizer: C2FTokenizer,
-    start: SemanticParsingPipeline | None,
-    addition: Syntax | Pretrained | None,
-    run_id: int | None,
-) -> C2FForSemanticParsing:
-    settings = {
-        name: value for name in _MODEL_SETTINGS if (value := getattr(args, name)) is not None
-    } | {"run_id": run_id}
-    if start:
-        model = grow_model(start.model, tokenizer, **settings)
-    elif isinstance(addition, Syntax):
-        model = C2FWithSyntax.from_tokenizer(tokenizer, **settings, tree=addition.settings)
-    else:
-        encoder = addition and addition.settings
-        model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings, encoder=encoder)
-    if addition:
-        addition.initialize(model)
-    return model
-
-
-def _limit_length(
-    model: C2FForSemanticParsing, checked: Checked, start: SemanticParsingPipeline | None
-) -> None:
-    """Allow the longest training sketch, and all but one in a thousand for their utterances."""
-    sketches, words = np.array(checked.sketch_lengths), np.array(checked.utterance_lengths)
-    longest = [int(sketches.max()) + SPARE_LENGTH]
-    needed = np.quantile((sketches + 1 - SPARE_LENGTH) / words, 0.999, method="higher")
-    per_word = [_LEAST_TOKENS_PER_WORD, float(np.ceil(needed))]
-    if start:
-        longest.append(start.model.generation_config.max_length)
-        per_word.append(start.model.config.tokens_per_word or longest[-1])
-    model.generation_config.max_length, model.config.tokens_per_word = max(longest), max(per_word)
-
-
-def _inherit(args: TrainingArguments, config: C2FConfig) -> TrainingArguments:
-    for name in ARCHITECTURE:
-        if getattr(args, name) not in (None, getattr(config, name)):
-            raise InputError(
-                f"{flag_name(name)} can't change from the checkpoint's {getattr(config, name)}"
-            )
-    kept = {name: getattr(config, name) for name in _MODEL_SETTINGS}
-    return fill_in(args, kept | {"encoder_learning_rate": 1e-5 if config.encoder else None})

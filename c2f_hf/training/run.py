@@ -6,6 +6,7 @@ import logging
 import os
 import platform
 import re
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ from .arguments import TrainingArguments
 from .defaults import fill_in, recipe
 from .loop import Loop, Progress, Schedule
 from .output import OutputFolder
-from .parsing import ParsingTask
+from .parsing import parsing_task
 from .processes import on_main, own_accelerator
 from .sentences import ClassificationTask, DependencyTask
 from .splits import Splits, fingerprint, load_splits
@@ -34,7 +35,7 @@ from .task import Results, Task
 logger = logging.getLogger(__name__)
 
 _TASKS: dict[str, Callable[..., Task]] = {
-    "parsing": ParsingTask,
+    "parsing": parsing_task,
     "classification": ClassificationTask,
     "dependencies": DependencyTask,
 }
@@ -103,6 +104,7 @@ def _train(
 ) -> Results:
     torch.manual_seed(args.seed)
     task = _TASKS[str(args.task)](args, splits, accelerator.num_processes)
+    splits = task.splits
     args = dataclasses.replace(task.args, mixed_precision=accelerator.mixed_precision)
     settings = {name: _without_folder(name, value) for name, value in args.settings().items()}
     identity = {
@@ -134,18 +136,31 @@ def _train(
     )
     progress = Loop(task, schedule, accelerator, output).run(saved)
 
+    def fit(fold: Task) -> Any:
+        loop = Loop(fold, schedule, accelerator, None)
+        loop.run(None)
+        return loop.best
+
+    began = time.monotonic()
+    task.cross_validate(fit)
+    progress.seconds += time.monotonic() - began
+
     def finish() -> Results:
         results = task.finish(output)
         record = {
             "data": splits.description | {"pairs": f"{task.train_size:,}"},
             "base_model": next(filter(is_hub_id, (args.from_pretrained, args.encoder)), None),
             "results": results,
+            "outlook": list(task.outlook),
+            "cross_validated": splits.is_cross_validated,
             "settings": settings,
             "parameters": task.model.num_parameters(),
             **_circumstances(accelerator, progress),
         }
         output.finish(record, str(make_card(task.model.config, record)))
         logger.info("Saved the weights of epoch %d in %s", progress.best_epoch, output.path)
+        for line in task.outlook:
+            logger.info("%s", line)
         return results
 
     return on_main(accelerator, finish)

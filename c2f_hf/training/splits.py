@@ -33,6 +33,8 @@ class Splits:
     bleu: bool
     treebank: Pairs | None  # that trains the model's dependency parser alongside
     state_version: int  # of the run; one that is resumed keeps to the rules under which it began
+    undivided: Pairs | None = None  # if the validation pairs were held out, the pairs before that
+    is_cross_validated: bool = False
 
     def evaluated(self) -> list[tuple[str, Pairs]]:
         named = {"validation": self.validation, "test": self.test}
@@ -93,6 +95,7 @@ def load_splits(
     if validation_data is not None or args.validation_file is not None:
         validation = read(args.validation_file if validation_data is None else validation_data)
     language = args.language or (corpus.language if corpus else None)
+    undivided = train if validation is None else None
     if validation is None:
         train, held = _hold_out(train, args, language, state_version)
         validation = dataclasses.replace(held, name=f"{held.name} (held out)")
@@ -113,6 +116,7 @@ def load_splits(
         bleu=bool(corpus and corpus.bleu),
         treebank=treebank,
         state_version=state_version,
+        undivided=undivided,
     )
 
 

@@ -1,7 +1,7 @@
 """What the loop trains."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class Task(ABC):
     train_size: int  # the real rows, which come before any that are made up
     prefers_earlier = False  # of weights that score alike, whether to keep the less trained
     new_rows: Mapping[str, int] = {}  # for a parameter that has grown, where untrained rows start
+    outlook: Sequence[str] = ()  # once finished, sentences on what to expect of the model
 
     @abstractmethod
     def count_correct(self, model: Any, rows: Sequence[int]) -> tuple[int, int]:
@@ -37,6 +38,9 @@ class Task(ABC):
     @abstractmethod
     def finish(self, output: OutputFolder) -> Results:
         """Complete the checkpoint, and score it, as saved, on each split that is evaluated."""
+
+    def cross_validate(self, fit: Callable[["Task"], Any]) -> None:  # noqa: B027
+        """If that is due, have `fit` train models on parts of the pairs, and judge them."""
 
     def epoch_rows(self, seed: int, epoch: int) -> np.ndarray:
         return np.arange(self.train_size)
@@ -51,7 +55,11 @@ class Task(ABC):
 
     def save(self, model: Any, folder: Path) -> None:
         dtype = getattr(torch, str(self.args.save_dtype))
-        weights = {k: v.to(dtype) for k, v in model.named_parameters()}
+        is_frozen = "frozen_layers" in (getattr(model.config, "encoder", None) or ())
+        weights = {
+            name: weight.to(torch.float16 if is_frozen and ".transformer." in name else dtype)
+            for name, weight in model.named_parameters()
+        }
         # The config goes on saying float32, or weights stored in half precision would run in it.
         model.save_pretrained(folder, state_dict=model.state_dict() | weights)
         self.tokenizer.save_pretrained(folder)

@@ -1,23 +1,15 @@
+import math
 import random
-from types import SimpleNamespace
 
 import pytest
 
-from c2f_hf.data.pairs import Pairs
 from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.search.confidence import confidence
-from c2f_hf.training.calibration import fit_calibration
+from c2f_hf.training.calibration import Judged, fit_calibration, outlook
 
 
 def fit(evidence, right):
-    found = [[SimpleNamespace(evidence=row, output="yes", valid=True)] for row in evidence]
-    parser = SimpleNamespace(
-        answered=lambda *_: [SimpleNamespace(candidates=own) for own in found],
-        options=dict,
-        codec=SimpleNamespace(language=SimpleNamespace(equal=str.__eq__)),
-    )
-    targets = ["yes" if flag else "no" for flag in right]
-    return fit_calibration(parser, Pairs("", [], targets, targets))
+    return fit_calibration([*map(Judged, evidence, right)])
 
 
 def test_the_fit_recovers_known_weights():
@@ -39,3 +31,20 @@ def test_training_stores_the_calibration(trained):
     calibrated = parser("call the function zorble")["confidence"]
     parser.model.config.calibration = None
     assert calibrated > max(0.8, parser("call the function zorble")["confidence"])
+
+
+def test_the_outlook_on_a_worked_case():
+    def rows(chance, right, wrong):
+        evidence = [1.0, math.log(chance / (1 - chance)), 0, 0, 0]
+        return [Judged(evidence, flag) for flag in [True] * right + [False] * wrong]
+
+    judged = (
+        rows(0.975, 39, 1) + rows(0.805, 16, 4) + rows(0.405, 15, 15) + [Judged(None, False)] * 10
+    )
+    assert outlook(judged, None) == [
+        "Estimated accuracy: 70% (95% interval 60% to 78%, from 100 held-out pairs).",
+        "For 90% precision, use min_confidence=0.41, which answers 60% of requests.",
+        "For 95% precision, use min_confidence=0.81, which answers 40% of requests.",
+    ]
+    lucky = outlook(rows(0.6, 20, 0), None)
+    assert lucky[1] == "No min_confidence is shown to give 90% precision."

@@ -1,30 +1,20 @@
 """`--encoder`, with a tiny BERT of random weights in place of one from the Hub."""
 
 import json
-import string
 
 import pytest
 import torch
 import transformers
 
-from c2f_hf import InputError, train
+from c2f_hf import InputError, Parser, train
 from c2f_hf.hub.loading import load_pipeline
-from tests.support import PAIRS, run_python, without, write_pairs
+from tests.support import PAIRS, TEXTS, nearly, run_python, save_tiny_bert, without, write_pairs
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoder")
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "call", "the"]
-    pieces += [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
-    transformers.BertTokenizer({p: k for k, p in enumerate(pieces)}).save_pretrained(
-        folder / "bert"
-    )
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "max_position_embeddings": 20}
-    config = transformers.BertConfig(
-        vocab_size=len(pieces), num_hidden_layers=1, num_attention_heads=2, **sizes
-    )
-    transformers.BertModel(config).save_pretrained(folder / "bert")
+    save_tiny_bert(folder / "bert")
     train(
         write_pairs(folder / "pairs.csv", PAIRS["python"] * 4),
         output_dir=folder / "parser",
@@ -47,7 +37,7 @@ def test_a_word_gets_the_mean_state_of_its_pieces(folder):
     )
     texts = ["call the fox", "the ox " * 20]  # the second needs several windows
     pieces = parser.tokenizer(texts, return_tensors="pt").feature_ids[..., 5:]
-    found = parser.model.utterance_encoder._read(pieces)
+    found = parser.model.utterance_encoder.word_states(pieces)[:, :, 0]
     inputs = transformers.AutoTokenizer.from_pretrained(folder / "bert")(
         texts[0], return_tensors="pt"
     )
@@ -83,3 +73,9 @@ def test_training_continues_from_it(folder, tmp_path):
 def test_a_missing_encoder_is_named(folder, tmp_path):
     with pytest.raises(InputError, match="can't load the encoder nobody/nothing"):
         train(folder / "pairs.csv", output_dir=tmp_path, encoder="nobody/nothing")
+
+
+def test_graphs_run_it_as_torch_does(folder):
+    assert Parser.from_pretrained(folder / "parser")(TEXTS) == nearly(
+        load_pipeline(folder / "parser")(TEXTS)
+    )

@@ -1,0 +1,92 @@
+"""What a parser's training starts from: a checkpoint, a pretrained encoder, the shipped base."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..data.corpora import get_corpus
+from ..errors import InputError
+from ..hub.loading import load_pipeline
+from ..modeling.configuration_c2f import C2FConfig
+from ..runtime.checkpoint import SHIPPED
+from ..text.language import Language
+from .arguments import TrainingArguments, flag_name
+from .defaults import fill_in
+from .pretrained import ENGLISH, Pretrained, default_encoder, frozen_encoder_of, load_encoder
+from .splits import Splits
+from .warm_start import ARCHITECTURE
+
+logger = logging.getLogger(__name__)
+
+MODEL_SETTINGS = (*ARCHITECTURE, "dropout", "word_dropout", "name_dropout", "label_smoothing")
+
+_BASE = SHIPPED / "base"
+_SHAPE = [name for name in ARCHITECTURE if name != "language"]
+_MOST_PAIRS = 50_000  # for the default encoder; more teach the language, and outgrow its cache
+_PAYS_FOR = ("json",)  # the languages for which the base and the votes are the default
+
+
+class Start(NamedTuple):
+    checkpoint: Any = None  # the pipeline that is continued
+    encoder: Pretrained | None = None
+    base: Any = None  # the base's pipeline
+    base_credit: str | None = None
+
+
+def from_checkpoint(args: TrainingArguments) -> tuple[TrainingArguments, Start]:
+    checkpoint = load_pipeline(str(args.from_pretrained))
+    config, encoder = checkpoint.model.config, frozen_encoder_of(checkpoint)
+    if name := _contradicted(args, config, ARCHITECTURE):
+        raise InputError(
+            f"{flag_name(name)} can't change from the checkpoint's {getattr(config, name)}"
+        )
+    kept = {name: getattr(config, name) for name in MODEL_SETTINGS}
+    kept["encoder_learning_rate"] = 1e-5 if config.encoder and not encoder else None
+    credit = get_corpus("base").credit if Path(config.name_or_path) == _BASE else config.base_credit
+    return fill_in(args, kept), Start(checkpoint, encoder, None, credit)
+
+
+def from_scratch(
+    args: TrainingArguments, splits: Splits, language: Language
+) -> tuple[TrainingArguments, Start]:
+    """The settings come back saying what was chosen."""
+    is_open = not (args.corpus or args.syntax or args.word_vectors) and splits.state_version > 1
+    is_open &= len(splits.train) < _MOST_PAIRS
+    encoder: Pretrained | None = None
+    if args.encoder not in (None, "none"):
+        encoder = load_encoder(args.encoder, frozen=bool(args.freeze_encoder))
+    elif args.encoder is None and args.freeze_encoder is False:
+        raise InputError("--no-freeze-encoder needs --encoder, to name the one to fine-tune")
+    elif args.encoder is None and (is_open or args.freeze_encoder or args.base):
+        encoder = default_encoder(splits.train.utterances)
+    is_frozen = bool(encoder and encoder.states) or None
+    args = replace(args, encoder=encoder and encoder.name, freeze_encoder=is_frozen)
+
+    suits = not args.corpus and language.name in _PAYS_FOR
+    if encoder and is_frozen and suits and not args.one_stage:
+        encoder = encoder._replace(settings=encoder.settings | {"votes": True})
+    return _with_base(args, encoder, by_default=suits and is_open)
+
+
+def _with_base(
+    args: TrainingArguments, encoder: Pretrained | None, *, by_default: bool
+) -> tuple[TrainingArguments, Start]:
+    has_its_encoder = args.freeze_encoder and args.encoder == ENGLISH
+    if args.base and not has_its_encoder:
+        raise InputError(f"--base needs its encoder, {ENGLISH}, with --freeze-encoder")
+    if args.base or (args.base is None and by_default and has_its_encoder):
+        base = load_pipeline(_BASE)
+        if not (name := _contradicted(args, base.model.config, _SHAPE)):
+            logger.info("Starting from the base parser (CC BY-SA 4.0; --no-base opts out)")
+            shape = {name: getattr(base.model.config, name) for name in _SHAPE}
+            start = Start(None, encoder, base, get_corpus("base").credit)
+            return fill_in(args, shape | {"base": True}), start
+        if args.base:
+            raise InputError(f"{flag_name(name)} can't differ from that of --base")
+        logger.info("Not starting from the base parser, as its %s differs", flag_name(name))
+    return replace(args, base=None), Start(None, encoder)
+
+
+def _contradicted(args: TrainingArguments, config: C2FConfig, names: list[str]) -> str | None:
+    return next((n for n in names if getattr(args, n) not in (None, getattr(config, n))), None)
