@@ -1,11 +1,12 @@
 """Conversations, as OpenAI, Anthropic, TRL and ShareGPT keep them for fine-tuning."""
 
+import json
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
 from ..errors import InputError
-from .columns import Row
+from .columns import Row, now_column
 from .spelled_json import dump_json, load_json
 
 Message = dict[str, Any]
@@ -13,6 +14,7 @@ Message = dict[str, Any]
 _USER = ("user", "human")
 _ASSISTANT = ("assistant", "gpt", "model", "function_call")
 _NO_CALL = "[]"
+_TOOL_COLUMNS = ("tools", "functions")
 
 
 def is_chat(value: Any) -> bool:
@@ -48,10 +50,63 @@ def chat_rows(header: Row, body: list[Row], note: Callable[[str], None]) -> list
     calls = [_calls(reply, number) for number, _, reply in exchanges]
     if any(calls) and not all(calls):
         note(f"a reply with no tool call was read as {_NO_CALL}")
-    return [Row(0, ["utterance", "target"])] + [
+    rows = [Row(0, ["utterance", "target"])] + [
         Row(number, [_text(said), call or (_NO_CALL if any(calls) and reply else _text(reply))])
         for (number, said, reply), call in zip(exchanges, calls, strict=True)
     ]
+    if (now := now_column(header)) is None:
+        return rows
+    times = {0: "now"} | {row.number: row.cell(now) for row in body}
+    return [Row(row.number, [*row.cells, times[row.number]]) for row in rows]
+
+
+def chat_tools(header: Row, body: list[Row], note: Callable[[str], None]) -> list[Any] | None:
+    """The first definition of each function that the chats offer. None if they offer none."""
+    columns = [k for k, name in enumerate(header.cells) if name.strip().lower() in _TOOL_COLUMNS]
+    cells: dict[str, int] = {}  # most rows repeat one list
+    for row in body:
+        for column in columns:
+            cells.setdefault(row.cell(column), row.number)
+
+    first: dict[str, tuple[int, Any]] = {}
+    conflicts: dict[str, int] = {}
+    unreadable = []
+    for text, number in cells.items():
+        for tool in _listed_tools(text):
+            definition = _definition(tool)
+            if not (name := definition.get("name")) or not isinstance(name, str):
+                unreadable.append(number)
+            elif definition != _definition(first.setdefault(name, (number, tool))[1]):
+                conflicts.setdefault(name, number)
+    if unreadable:
+        note(f"tools with no name or with broken JSON were skipped, first in row {unreadable[0]}")
+    if conflicts:
+        name, number = next(iter(conflicts.items()))
+        more = f" (functions like it: {len(conflicts) - 1})" if len(conflicts) > 1 else ""
+        note(
+            f"rows {first[name][0]} and {number} define the function {name!r} differently, "
+            f"so the first definition was kept{more}"
+        )
+    return [tool for _, tool in first.values()] or None
+
+
+def _listed_tools(text: str) -> list[Any]:
+    """A list, or each tool in it, may be JSON text. Broken text is returned as it is."""
+
+    def parsed(value: Any) -> Any:
+        try:
+            return json.loads(value, strict=False) if isinstance(value, str) else value
+        except (ValueError, RecursionError):
+            return value
+
+    tools = parsed(text.strip()) or []
+    return [parsed(tool) for tool in (tools if isinstance(tools, list) else [tools]) if tool]
+
+
+def _definition(tool: Any) -> dict[str, Any]:
+    """What is the same in OpenAI's spelling of a tool and in a bare one."""
+    function = tool.get("function", tool) if isinstance(tool, dict) else None
+    return {k: v for k, v in function.items() if k != "type"} if isinstance(function, dict) else {}
 
 
 def _cell(text: str) -> Any:

@@ -1,7 +1,8 @@
-"""Finding a table's header, and which columns hold the utterances and the targets."""
+"""Finding a table's header, and which columns hold the utterances, targets and times."""
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -21,6 +22,11 @@ _FALLBACKS = {"rewrittenintent": "intent"}  # where the first is empty the secon
 _PROGRAM_NAMES = "sql sqlquery code program logicalform lf snippet python parse funql mr".split()
 _LABEL = re.compile(r"[^\W\d][\w-]*( \w+){0,2}:?|#")
 _HEADER_SEARCH = 30  # rows
+# What spreadsheets and pandas make of a time: 3/4/26, 4 Mar 2026, Mar 4, 2026, or Unix time.
+_RESPELLED_TIME = re.compile(
+    r"(\d{1,4}[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+|[^\W\d]{3,9} \d\d?, )\d{1,4}\b.*|1\d{9}(\d{3})*"
+)
+_NOT_ISO = "which is not a time written as 2026-03-04T09:30 or 2026-03-04"
 
 
 class Unusable(str):
@@ -59,6 +65,7 @@ class Layout(NamedTuple):
     target: int
     fallback: int | None  # the column to read where the utterance is empty
     continuation: int | None  # the column that completes an instruction
+    now: int | None  # the column that says when each utterance was asked
 
 
 def _fold(name: str) -> str:
@@ -126,6 +133,12 @@ def lay_out(
     if not body:
         raise InputError("has no pairs")
     utterance, target = _choose(_without_trees(header, body, wanted), body, wanted)
+    now = now_column(header)
+    if now is not None and (now in (utterance, target) or not _holds_times(body, now)):
+        now = None
+    if now is not None and (others := _not_times(body, now)):
+        more = f" (rows like it: {len(others) - 1})" if others[1:] else ""
+        note(_describe_time(others[0], now) + more)
     for role, column in (("utterance", utterance), ("target", target)):
         if not any(row.cell(column).strip() for row in body):
             raise InputError(f"column {column + 1}, which should hold each {role}, is empty")
@@ -141,6 +154,7 @@ def lay_out(
         target,
         column_named(_FALLBACKS.get(name)),
         column_named("input") if is_instruction else None,
+        now,
     )
     for role, column, names in (
         ("utterance", utterance, (*_UTTERANCE_NAMES, "context")),
@@ -154,6 +168,32 @@ def lay_out(
                 f"was left out: --{role}-column overrides"
             )
     return layout
+
+
+def now_column(header: Row) -> int | None:
+    return next((c for c, name in enumerate(header.cells) if name.strip().lower() == "now"), None)
+
+
+def _is_time(text: str) -> bool:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return not (text.isdecimal() and len(text) > 8)  # Unix time can pass for a date in the 1700s
+
+
+def _not_times(body: Sequence[Row], column: int) -> list[Row]:
+    return [row for row in body if (cell := row.cell(column).strip()) and not _is_time(cell)]
+
+
+def _holds_times(body: Sequence[Row], column: int) -> bool:
+    """Whether a column is meant for times, though some may be missing or badly written."""
+    cells = [cell for row in body if (cell := row.cell(column).strip())]
+    return not cells or any(_is_time(cell) or _RESPELLED_TIME.fullmatch(cell) for cell in cells)
+
+
+def _describe_time(row: Row, column: int) -> str:
+    return f"row {row.number} has {row.cell(column).strip()[:40]!r} under 'now', {_NOT_ISO}"
 
 
 def _without_trees(header: Row, body: Sequence[Row], wanted: Wanted) -> Row:
@@ -200,6 +240,14 @@ def _choose(header: Row, body: Sequence[Row], wanted: Wanted) -> tuple[int, int]
         chosen.append(found[0] if found else None)
 
     spare = [column for column in used if column not in chosen]
+    now = now_column(header)
+    if now is not None and now in spare and len(spare) - 1 == chosen.count(None) > 0:
+        if not _holds_times(body, now):
+            raise InputError(
+                f"{_describe_time(_not_times(body, now)[0], now)}: correct it, "
+                "or choose two columns with --utterance-column and --target-column"
+            )
+        spare.remove(now)
     if len(spare) != chosen.count(None) and None in chosen:
         if len(used) < 2:
             raise InputError("has only one column, where an utterance and a target are needed")

@@ -8,14 +8,14 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow
 import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
 from ..errors import InputError
-from .chats import chat_rows
+from .chats import chat_rows, chat_tools
 from .columns import Row, Unusable, Wanted, lay_out
 from .delimited import read_delimited
 from .encodings import decode
@@ -32,12 +32,20 @@ _JSON_START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*\{|\[\s*\[\s*")')
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs, with the name of their source and each one's row number there, for messages."""
+    """Pairs, with the name of their source and each one's row number there, for messages.
+
+    Attributes:
+        nows: When each utterance was asked, if the source has a `now` column: ISO text, None for
+            an empty cell, or a cell's own text where it is not ISO.
+        tools: The functions that a file of chats defines, as it spells them.
+    """
 
     name: str
     rows: list[int]
     utterances: list[str]
     targets: list[str]
+    nows: list[str | None] | None = None
+    tools: list[Any] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,11 +57,15 @@ class Pairs:
             [self.rows[index] for index in kept],
             [self.utterances[index] for index in kept],
             [self.targets[index] for index in kept],
+            None if self.nows is None else [self.nows[index] for index in kept],
+            self.tools,
         )
 
     def to_dataset(self) -> Dataset:
-        features = Features({"utterance": Value("string"), "target": Value("string")})
-        return Dataset.from_dict({"utterance": self.utterances, "target": self.targets}, features)
+        columns: dict[str, list] = {"utterance": self.utterances, "target": self.targets}
+        if self.nows is not None:
+            columns["now"] = self.nows
+        return Dataset.from_dict(columns, Features({name: Value("string") for name in columns}))
 
 
 def load_pairs(
@@ -65,7 +77,7 @@ def load_pairs(
 ) -> Dataset:
     """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file into "utterance" and "target".
 
-    Cells stay text. A row with one empty cell is kept.
+    Cells stay text. A row with one empty cell is kept. A column of times named "now" is kept too.
 
     Args:
         source: The file, or a `datasets.Dataset`.
@@ -96,10 +108,13 @@ def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | No
             rows, has_header = _read_file(Path(source).expanduser(), wanted, encoding, note)
         if not rows:
             raise InputError("has no pairs")
+        tools = None
         if not any(wanted) and (exchanges := chat_rows(rows[0], rows[1:], note)):
+            tools = chat_tools(rows[0], rows[1:], note)
             rows, has_header = exchanges, True
         layout = lay_out(rows, wanted, note, has_header=has_header)
-        pairs = Pairs(name, [row.number for row in layout.body], [], [])
+        nows = None if layout.now is None else [_time(row, layout.now) for row in layout.body]
+        pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools)
         for row in layout.body:
             said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
             pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
@@ -139,6 +154,11 @@ def _read_file(
     ):
         return read_json(text, wanted)
     return read_delimited(text, wanted, note), False
+
+
+def _time(row: Row, column: int) -> str | None:
+    """Never refused, since the row may need no time. Arrow can't hold a lone surrogate."""
+    return row.cell(column).strip().encode(errors="replace").decode() or None
 
 
 def _tidy(row: Row, column: int | None) -> str:

@@ -6,6 +6,7 @@ import pytest
 from datasets import Dataset
 
 from c2f_hf import InputError, load_pairs
+from c2f_hf.data.pairs import read_pairs
 
 USER = {"role": "user", "content": "water the ferns"}
 ARGUMENTS = '{"litres": 4.50}'
@@ -75,3 +76,54 @@ def test_several_calls_none_and_later_turns(tmp_path, caplog):
 def test_a_bad_conversation_is_named(rows, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(tmp_path, *rows)
+
+
+CHAT = {"messages": [USER, assistant(tool_calls=[OPENAI])]}
+WATER = {"name": "water", "parameters": {"properties": {"litres": {"minimum": 1, "default": 0.5}}}}
+PRUNE = {"name": "prune", "description": "Cut", "parameters": {"properties": {"plant": {"a": "b"}}}}
+
+
+def wrapped(function):
+    return {"type": "function", "function": function}
+
+
+def pairs_of(tmp_path, *rows):
+    read(tmp_path, *rows)
+    return read_pairs(tmp_path / "chats.jsonl")
+
+
+@pytest.mark.parametrize("keep", [list, json.dumps, lambda tools: [*map(json.dumps, tools)]])
+@pytest.mark.parametrize(("key", "spell"), [("tools", wrapped), ("functions", dict)])
+def test_the_tools_of_all_rows_are_gathered(key, spell, keep, tmp_path, caplog):
+    water, prune = spell(WATER), spell(PRUNE)
+    rows = [CHAT | {key: keep(tools)} for tools in ([water], [], [prune, water])] + [CHAT]
+    Dataset.from_list(rows).to_parquet(tmp_path / "chats.parquet")
+    from_arrow = map(read_pairs, (Dataset.from_list(rows), tmp_path / "chats.parquet"))
+    for pairs in (pairs_of(tmp_path, *rows), *from_arrow):
+        tools = pairs.select([1]).tools
+        assert json.dumps(tools, sort_keys=True) == json.dumps([water, prune], sort_keys=True)
+    assert not caplog.records
+
+
+def test_the_first_of_two_definitions_is_kept(tmp_path, caplog):
+    lists = [[WATER], [wrapped(WATER)], [{"name": "water"}], [{"name": "water", "strict": True}]]
+    path = tmp_path / "chats.json"
+    path.write_text(json.dumps([CHAT | {"tools": tools} for tools in lists]))
+    assert read_pairs(path).tools == [WATER]
+    assert len(caplog.records) == 1 and "rows 1 and 3 define the function 'water'" in caplog.text
+
+
+@pytest.mark.parametrize("broken", ["[{", [{"type": "web_search"}], [{"name": ["a"]}], 7])
+def test_unreadable_tools_are_skipped(broken, tmp_path, caplog):
+    assert pairs_of(tmp_path, CHAT | {"tools": [WATER]}, CHAT | {"tools": broken}).tools == [WATER]
+    assert "skipped, first in row 2" in caplog.text
+
+
+def test_only_chats_have_tools(tmp_path):
+    assert pairs_of(tmp_path, CHAT).tools is None
+    assert pairs_of(tmp_path, {"request": "a", "call": "f()", "tools": TOOLS}).tools is None
+
+
+def test_each_turn_has_the_time_of_its_chat(tmp_path):
+    twice = {"messages": CHAT["messages"] * 2, "now": "2026-03-04"}
+    assert pairs_of(tmp_path, twice, CHAT).nows == ["2026-03-04", "2026-03-04", None]

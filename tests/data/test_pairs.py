@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from datetime import UTC, date, datetime
 
 import openpyxl
 import pandas
@@ -11,6 +12,7 @@ import pytest
 from datasets import ClassLabel, Dataset
 
 from c2f_hf import InputError, load_pairs
+from c2f_hf.data.pairs import read_pairs
 
 PAIRS = [
     ("None", "NA"),
@@ -238,3 +240,58 @@ def test_a_formula_gives_its_result_even_an_empty_one(tmp_path):
     book = workbook(one=[HEADER, ("a", "=1"), ("b", "=f(x)")])
     book = edited(book, "xl/worksheets/sheet2.xml", b'r="B2"', b'r="B2" t="str"')
     assert read(tmp_path, book) == [("a", ""), ("b", "=f(x)")]
+
+
+def columns(tmp_path, content, **options):
+    path = tmp_path / "pairs"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_pairs(path, **options).to_dict()
+
+
+@pytest.mark.parametrize("header", ["request,call,now", "said,meant, NOW", "request,meant,Now"])
+def test_a_now_column_is_neither_utterance_nor_target(header, tmp_path):
+    found = columns(tmp_path, f"{header}\na,f(),2026-03-04T09:30\nb,g(),\nc,h(),2026-03-05\n")
+    nows = ["2026-03-04T09:30", None, "2026-03-05"]
+    assert found == {"utterance": ["a", "b", "c"], "target": ["f()", "g()", "h()"], "now": nows}
+    assert read_pairs(tmp_path / "pairs").select([2, 1]).nows == ["2026-03-05", None]
+
+
+def test_real_dates_and_timestamps_read_as_iso(tmp_path):
+    times = [datetime(2026, 3, 4, 9, 30), datetime(2026, 3, 5)]
+    book = workbook(one=[("now", *HEADER), (times[0], "a", "f()"), (date(2026, 3, 5), "b", "g()")])
+    assert [*map(datetime.fromisoformat, columns(tmp_path, book)["now"])] == times
+    frame = pandas.DataFrame({"x": list("abc"), "y": list("fgh"), "now": [*times, None]})
+    frame["now"] = frame["now"].dt.tz_localize("UTC").dt.as_unit("ns")
+    frame.to_parquet(tmp_path / "pairs.parquet")
+    for source in (tmp_path / "pairs.parquet", Dataset.from_pandas(frame)):
+        *nows, missing = read_pairs(source).nows
+        assert [*map(datetime.fromisoformat, nows)] == [time.replace(tzinfo=UTC) for time in times]
+        assert missing is None
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "target"),
+    [
+        ("request,call,now\na,f(),yes", {}, "f()"),
+        ("before,now\na,f()", {}, "f()"),
+        ("before,now\na,2026-03-04", {}, "2026-03-04"),
+        ("request,call,now\na,f(),2026-03-04", {"target_column": "now"}, "2026-03-04"),
+        ("request,call,now\na,f(),2026-03-04", {"target_column": "3"}, "2026-03-04"),
+    ],
+)
+def test_a_column_named_now_may_be_something_else(content, options, target, tmp_path, caplog):
+    assert columns(tmp_path, content, **options) == {"utterance": ["a"], "target": [target]}
+    assert "not a time" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "nows", [["soon", "2026-03-04"], ["3/4/26 9:30", "3/5/26"], ["1772616600000", "1772616600001"]]
+)
+def test_a_badly_written_time_is_kept_and_noted(nows, tmp_path, caplog):
+    assert columns(tmp_path, "request,call,now\na,f(),{}\nb,g(),{}".format(*nows))["now"] == nows
+    assert len(caplog.records) == 1 and f"row 2 has {nows[0]!r} under 'now'" in caplog.text
+
+
+def test_a_now_column_without_times_leaves_three_columns_to_choose_from(tmp_path):
+    with pytest.raises(InputError, match=r"row 2 has 'soon' under 'now'.*--target-column"):
+        columns(tmp_path, "request,meant,now\na,f(),soon")
