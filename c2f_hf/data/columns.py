@@ -136,9 +136,9 @@ def lay_out(
     now = now_column(header)
     if now is not None and (now in (utterance, target) or not _holds_times(body, now)):
         now = None
-    if now is not None and (others := _not_times(body, now)):
-        more = f" (rows like it: {len(others) - 1})" if others[1:] else ""
-        note(_describe_time(others[0], now) + more)
+    if now is not None and (unreadable := _not_times(body, now)):
+        more = f" (rows like it: {len(unreadable) - 1})" if unreadable[1:] else ""
+        note(_describe_time(unreadable[0], now) + more)
     for role, column in (("utterance", utterance), ("target", target)):
         if not any(row.cell(column).strip() for row in body):
             raise InputError(f"column {column + 1}, which should hold each {role}, is empty")

@@ -19,6 +19,7 @@ from .chats import chat_rows, chat_tools
 from .columns import Row, Unusable, Wanted, lay_out
 from .delimited import read_delimited
 from .encodings import decode
+from .rasa import is_rasa, read_rasa
 from .records import read_dataset, read_json
 from .workbook import read_workbook
 
@@ -75,9 +76,10 @@ def load_pairs(
     target_column: str | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file into "utterance" and "target".
+    """Read a file of pairs into "utterance" and "target", and "now" if it has such a column.
 
-    Cells stay text. A row with one empty cell is kept. A column of times named "now" is kept too.
+    The file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Rasa's `nlu.yml`. Cells stay text. A
+    row with one empty cell is kept.
 
     Args:
         source: The file, or a `datasets.Dataset`.
@@ -149,9 +151,12 @@ def _read_file(
     text = decode(content, encoding, note)
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
-    if text.strip() and (
-        path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text)
-    ):
+    suffix, starts_as_json = path.suffix.lower(), _JSON_START.match(text)
+    # JSON is YAML too, so under that suffix it may be rows or Rasa's data.
+    is_yaml = suffix in (".yml", ".yaml") and (not starts_as_json or '"nlu"' in text)
+    if text.strip() and (is_yaml or is_rasa(text)):
+        return read_rasa(text, note), True
+    if text.strip() and (suffix in (".json", ".jsonl", ".ndjson") or starts_as_json):
         return read_json(text, wanted)
     return read_delimited(text, wanted, note), False
 
