@@ -13,7 +13,8 @@ from .number_words import SCALES
 
 UNREADABLE = "<unreadable>"
 VULGAR_FRACTIONS = "¼-¾⅐-⅞"
-TEXT2NUM_LANGUAGES = frozenset("da de es fr it nl pt".split())
+
+_TEXT2NUM_LANGUAGES = frozenset("da de es fr it nl pt".split())
 
 _CURRENCIES = (
     "usd|eur|gbp|jpy|cny|rmb|inr|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|sgd|hkd|krw"
@@ -61,7 +62,7 @@ def number_tokens(text: str, locale: Locale) -> list[Token]:
             is_list = is_list or read[start - 1 : start] + read[end : end + 1] == "()"
             tokens += _numerals(Token(word, start, end), locale, is_list)
         elif kind == "vulgar":
-            tokens.append(Token(unicodedata.normalize("NFKC", word).replace("⁄", "/"), start, end))
+            tokens.append(Token(plain_fraction(word), start, end))
         elif kind == "name":
             tokens.append(Token("_" + word, start, end))
         elif word in _SHORT_SCALES and _is_a_scale(text[start:end], start, tokens):
@@ -73,6 +74,11 @@ def number_tokens(text: str, locale: Locale) -> list[Token]:
             elif word in ")]}":
                 del brackets[-1:]
     return tokens if locale.language == "en" else _translated(tokens, read, locale.language)
+
+
+def plain_fraction(word: str) -> str:
+    """A character such as "½" as "1/2"."""
+    return unicodedata.normalize("NFKC", word).replace("⁄", "/")
 
 
 def is_currency_sign(word: str) -> bool:
@@ -120,18 +126,26 @@ class _Spoken(NamedTuple):
 def _translated(tokens: list[Token], read: str, language: str) -> list[Token]:
     """The tokens as the English grammar can read them: no word stays that only looks English."""
     result = [token._replace(word=_in_english(token.word)) for token in tokens]
-    if language not in TEXT2NUM_LANGUAGES:
-        return result
-    spoken = [_Spoken(read[token.start : token.end]) for token in tokens]
     scales = {str(size): word for word, size in SCALES.items() if size >= 1000}
-    for found in reversed(import_module("text_to_num").find_numbers(spoken, language, 0)):
-        numeral = re.match(r"\d+(?:[.,]\d+)?", found.text)
-        word = numeral[0].replace(",", ".") if numeral else UNREADABLE
-        word = scales.get(word, word) if found.end - found.start == 1 else word
-        word = word if len(word) <= MAX_DIGITS else UNREADABLE
-        bounds = tokens[found.start].start, tokens[found.end - 1].end
-        result[found.start : found.end] = [Token(word, *bounds)]
+    words = [read[token.start : token.end] for token in tokens]
+    for first, end, numeral in reversed(foreign_numbers(words, language)):
+        word = numeral.removesuffix("th")
+        word = scales.get(word, word) if end - first == 1 else word
+        result[first:end] = [Token(word, tokens[first].start, tokens[end - 1].end)]
     return result
+
+
+def foreign_numbers(words: list[str], language: str) -> list[tuple[int, int, str]]:
+    """Where each run of number words starts and ends, and its digits: "22.5" or "3th"."""
+    if language not in _TEXT2NUM_LANGUAGES:
+        return []
+    numbers = []
+    for found in import_module("text_to_num").find_numbers([*map(_Spoken, words)], language, 0):
+        digits = re.match(r"\d+(?:[.,]\d+)?", found.text)
+        if digits and len(digits[0]) <= MAX_DIGITS:
+            numeral = digits[0].replace(",", ".") + "th" * found.is_ordinal
+            numbers.append((found.start, found.end, numeral))
+    return numbers
 
 
 def _in_english(word: str) -> str:
