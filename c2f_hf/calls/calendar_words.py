@@ -79,5 +79,6 @@ FUNCTION_WORDS = frozenset(
     "today tomorrow yesterday next last coming every each daily weekdays weekends now ago later "
     "morning afternoon evening noon midnight am pm starting beginning ending onwards local "
     "utc gmt est edt cst cdt mst mdt pst pdt et pt ct cet cest bst ist eastern pacific central "
-    "remind call wake set book send turn start play tell make add put schedule let".split()
+    "remind call wake set book send turn start play tell make add put schedule let "
+    "don dont need want get go check show find cancel move pay meet take bring pick".split()
 ).union(WEEKDAYS, MONTHS, [day + "s" for day in WEEKDAYS])

@@ -28,7 +28,7 @@ _HOUR = r"(?P<hour>\d\d?)"
 _MARK = r"(?: oclock)?(?: (?:in the )?(?P<meridiem>am|pm))?"
 _TARGET = f"(?:{_HOUR}{_MARK}|(?:12 )?(?P<name>noon|midnight))"
 _CUES = frozenset("at around until by".split())
-_WEAK_CUES = frozenset("for to from between before after about say since past".split())
+_WEAK_CUES = frozenset("alarm for to from between before after about say since past".split())
 _DAY_WORDS = frozenset(["today", "tomorrow", "yesterday", *WEEKDAYS, *_PARTS])
 _TIME_FOLLOWS = re.compile(
     rf"(?:in the|at|this|today|tomorrow|yesterday|{'|'.join(WEEKDAYS)}) {_PART} |ish |sharp "

@@ -30,7 +30,7 @@ _DIRECTION = re.compile("(?P<back>before|prior to|ahead of|ago(?: on)?) |(?:afte
 _NEIGHBOUR = re.compile(
     f"(?P<the>the )?(?:(?P<count>[1-5])th |last )?"
     f"(?:(?P<unit>day|night|morning|evening|eve|weekend|week|month)|{WEEKDAY}) "
-    "(?:(?P<back>before|prior to|preceding)|after|following) "
+    "(?:(?P<back>before|prior to|preceding)|after|following|(?<=week )of|(?<=weekend )of) "
 )
 _BRITISH_ANCHOR = re.compile(f"(?:on |this |next )?(?={_ANY_WEEKDAY} |today |tomorrow )")
 _BARE_DAY = re.compile(rf"(?:the )?(\d\d?)(?:th)?{NOT_A_TIME} (?!\d\d )")
@@ -126,9 +126,13 @@ def _shifted_at(place: int, wording: Wording, shifts: int) -> Found[Dates] | Non
     """As in "a week from Friday" or "three days before the 12th"."""
     start = wording.next_place(place) if wording.word(place) == "in" else place
     found = duration_at(start, wording)
-    if not found or not found.value.is_in_days or found.value.unit.startswith("night"):
+    if not found or found.value.unit.startswith("night"):
         return None
     duration, end = found
+    if not duration.is_in_days:  # "two hours before Friday at five" isn't that Friday at five
+        is_offset = wording.word(end) in ("before", "after") and wording.word(place, -1) != "for"
+        anchor = day_at(wording.next_place(end), wording, 0) if is_offset and shifts else None
+        return Found((), anchor.end) if anchor else None
     anchored = _anchored(duration, end, wording, shifts, wording.word(place, -1) == "for")
     if not anchored and start == place and wording.word(end) in _FROM_AN_EVENT:
         return Found((), wording.next_place(end))
@@ -262,5 +266,6 @@ _RELATIVE.refuses(
     f"(?:the )?(?:\\dth|last|2th to last|next to last|penultimate) (?:(?:business|working) )?"
     f"(?:day|week|weekend|weekday|{_ANY_WEEKDAY}) (?:of|in) (?:the |this |next |every )?[a-z]+",
     f"next next {_ANY_WEEKDAY}|{_ANY_WEEKDAY} (?:of |in )?(?:this|next|last) (?:month|year)",
+    f"{_ANY_WEEKDAY} (?:of |in |, )?(?:that week|the (?:(?:following|same) week|week after))",
     "(?:the )?next (?:business|working) day|someday|some day|one of these day",
 )

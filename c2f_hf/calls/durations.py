@@ -114,7 +114,11 @@ def _iso(match: Match, wording: Wording) -> Duration | None:
     )
 
 
-@_RULES.reads(f"(?P<unit>hour|minute|day|week|year) and (?P<part>{_PART})", "(?P<unit>fortnight)")
+@_RULES.reads(
+    f"(?P<unit>hour|minute|day|week|year) and (?P<part>{_PART})",
+    "(?P<unit>fortnight)",
+    "the next (?P<unit>hour)",
+)
 def _without_article(match: Match, wording: Wording) -> Duration:
     return Duration(Length().plus(1 + _part(group(match, "part")), match["unit"]), match["unit"])
 

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     r"(?P<iso>p(?=t?\d)[\dymwdths.]++(?<!\.)\b|(?<=\d\dt)\d\d:[\d:.]++(?:z|[-+]\d\d:?\d\d)\b)"
     r"|(?P<ordinal>\d++(?:st|nd|rd|th)\b)"
     r"|\d{4}-\d\d?-\d\d?(?!\d)|\d\d?-\d\d?-(?:\d{4}|\d\d)(?![\d:])|(?:(?<!\S)\.)?\d++(?:[:./,]\d++)*+"
-    r"|(?P<meridiem>[ap](?:\. ?m\b\.?|(?<=\d.) m\b|(?<=\d .) m\b))"
+    r"|(?P<meridiem>[ap](?:\. ?m\b\.?| m\b))"
     r"|(?P<oclock>o ?'? ?clock\b)"
     r"|(?<=\d)[a-z]++|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+(?=\d)"
     r"|[぀-鿿가-힣]|[^\W\d]\w*+|(?<=\w)'s\b|\S"
@@ -30,6 +30,7 @@ _ALSO_WORDS = {"sat": "saturday", "sun": "sunday", "wed": "wednesday"}
 _BEFORE_A_WEEKDAY = frozenset("on next this last coming by until till from every thru -".split())
 _AFTER_A_WEEKDAY = frozenset([*MONTHS, *"morning afternoon evening night next week -".split()])
 _NEVER_BEFORE_A_WEEKDAY = frozenset("the i we he she they you who it was were".split())
+_BARE_COUNTS = {"quarter": "0.25", "couple": "2"}
 _STARTS_A_NUMBER = NUMBER_WORDS | {"a", "an", "point"}
 
 
@@ -147,15 +148,16 @@ def _number_at(k: int, grammar: NumberWords) -> tuple[str, int] | None:
         return None
     if ordinal := grammar.ordinal(k):
         return f"{ordinal[0]}th", ordinal[1]
-    if word == "quarter" and grammar.word(k + 1) in UNITS:
-        return "0.25", k + 1
+    if word in _BARE_COUNTS and grammar.word(k + 1) in UNITS:
+        return _BARE_COUNTS[word], k + 1
     value, end = grammar.amount(k) or (None, k)
-    if value is not None and not (word.isdecimal() and end == k + 1):
+    if value is not None:
         unit = end + (grammar.word(end) == "of" and (value < 1 or "couple" in grammar.words[k:end]))
         unit += grammar.word(unit) in ("a", "an") and value < 1
-        if grammar.word(unit) in UNITS:
-            return spelled(value) or str(value), unit
-        if value.denominator == 1 and (value >= 1000 or "hundred" in grammar.words[k:end]):
-            return (str(value), end) if end > k + 1 else None
+        if grammar.word(unit) in UNITS:  # "0600 hours" keeps its zero
+            return word if word.isdecimal() and end == k + 1 else spelled(value) or str(value), unit
+        is_large = value >= 1000 or "hundred" in grammar.words[k:end]
+        if is_large and value.denominator == 1 and end > k + 1:
+            return str(value), end
     small = grammar.below_hundred(k)
     return (str(small[0]), small[1]) if small else None

@@ -35,7 +35,7 @@ def _scanner() -> re.Pattern[str]:
     letter = "[a-zß-öø-ӿ]"  # of the scripts in which digits may be part of a name
     kinds = {
         "currency": rf"(?:{_CURRENCIES})(?=\d)|(?<=\d)x(?=\d)",
-        "word": rf"(?:{letter}|_)++(?:\d\w*+(?:\.\d++)*+|'{letter}++)?",
+        "word": rf"(?:{letter}|_)++(?:\d\w*+(?:\.\d++)*+|'(?!s\b){letter}++)?",
         "name": rf"0x\w+|\d++(?!e\d++\b|x\d)(?:{letter}++\d|{letter}*+_)\w*",
         "fraction": r"(?<!/)(?:1/2|[12]/3|[13]/4|[1357]/8|(?:1?[135]|[79])/(?:16|32))(?![\d/])",
         "vulgar": f"[{VULGAR_FRACTIONS}]",

@@ -122,6 +122,7 @@ class NumberWords:
             return Fraction(100 * century + _DIGITS[self.word(k + 2)]), k + 3
         rest, end = self.below_hundred(k + 1) or (0, k)
         is_a_year = rest >= (10 if century >= 19 else 60) and self.word(end) not in MULTIPLIERS
+        is_a_year = is_a_year and self.word(end) not in _MONEY  # "twenty ten dollar bills"
         return (Fraction(100 * century + rest), end) if is_a_year else None
 
     def _counts_seconds(self, k: int) -> bool:
@@ -226,7 +227,9 @@ class NumberWords:
         word, following = self.word(k), self.word(k + 1)
         if word[:1].isdecimal() and "/" in word:
             return Fraction(word), k + 1
-        if word == "half" or (word == "quarter" and following in ("of", "a", *SCALES)):
+        if (word == "half" and following != "past") or (
+            word == "quarter" and following in ("of", "a", *SCALES)
+        ):
             return Fraction(1, _PARTS[word]), k + 1
         count = int(word) if word.isdecimal() else 1 if word in ("a", "an") else _DIGITS.get(word)
         size = _PLURAL_PARTS.get(following) or _PARTS.get(following)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .digits import folded, spelled
 from .locales import EN_US, Locale
 from .number_tokens import UNREADABLE, VULGAR_FRACTIONS, Token, is_currency_sign, number_tokens
-from .number_words import NUMBER_WORDS, NumberWords
+from .number_words import MULTIPLIERS, NUMBER_WORDS, Amount, NumberWords
 
 _DIGIT = re.compile(rf"[\d{VULGAR_FRACTIONS}]")
 _WORD = re.compile("[a-z]+")
@@ -48,9 +48,8 @@ def find_numbers(text: str, locale: Locale = EN_US, *, signed: bool = True) -> l
             end = _sign_after(end, grammar)
             if value and (first, end) != (k, found[1]):
                 value = "-" + value
-        last_token = tokens[end - 1]
         readings = {"number": value} if value else {}
-        phrases.append(Phrase(tokens[first].start, last_token.end, readings))
+        phrases.append(Phrase(tokens[first].start, tokens[end - 1].end, readings))
         k = last_end = end
     return phrases
 
@@ -67,10 +66,21 @@ def _number_at(k: int, grammar: NumberWords) -> tuple[str | None, int] | None:
     amount = grammar.amount(k)
     if not amount:
         return None
+    if _may_share_a_multiplier(amount, grammar):
+        return None, amount.end
     if amount.end == k + 1 and word[0].isdecimal() and "/" not in word:
         is_ordinal = grammar.word(k + 1) in ("st", "nd", "rd", "th")
         return str(int(word)) if word.isdecimal() else word, k + 1 + is_ordinal
     return None if amount.value is None else spelled(amount.value), amount.end
+
+
+def _may_share_a_multiplier(amount: Amount, grammar: NumberWords) -> bool:
+    """Whether it is like the "5" of "5-10k", which may be 5,000."""
+    if not amount.value or grammar.word(amount.end) not in ("-", "to", "or"):
+        return False
+    other = grammar.amount(amount.end + 1)
+    scale = MULTIPLIERS.get(grammar.word(other.end - 1)) if other else None
+    return bool(other and other.value and scale and amount.value * scale < other.value)
 
 
 def _sign_before(k: int, tokens: list[Token], last_end: int) -> int:

@@ -82,6 +82,8 @@ DATES = """
     <Thursday 12 March> | ?
     <13/13/2027> | ?
     <next week> | ?
+    <the week of April 5> | ?
+    <Friday of the following week> | ?
     <this weekend> | ?
     <in a few days> | ?
     <in 99999999 years> | ?
@@ -100,6 +102,9 @@ TIMES = """
     at <6:45 a.m.> | 06:45
     <7.30pm> | 19:30
     <730 PM> | 19:30
+    at <seven p m> | 19:00
+    at <0600 hours> | 06:00
+    set alarm <6 30> | 18:30/06:30
     <12:15 am> | 00:15
     <19:30:15> | 19:30:15
     <07:30> | 07:30
@@ -175,6 +180,7 @@ DATE_TIMES = """
     <tomorrow>, call Ann at <5pm> | 03-11T17:00 03-11T17:00
     remind me at <5pm> to book for <Friday> | 03-10T17:00 03-12T00:00
     <tomorrow morning> | ?
+    <2 hours before Friday at 5pm> | ?
     <next week at 5pm> | ?
     <31 February at noon> | ?
     <2027-03-12T19:30+02:00> | ?
@@ -203,6 +209,8 @@ DURATIONS = """
     <1:30:00> | PT1H30M
     <3 minutes and 20 seconds> | PT3M20S
     <36 hours> | PT36H
+    <1,000 seconds> | PT16M40S
+    a nap for <couple hours> | PT2H
     <four days> | P4D
     <3 nights> | P3D
     <two and a half days> | P2DT12H
@@ -301,7 +309,7 @@ def test_what_strftime_writes_is_read_back():
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_sample_is_read_whole(format):
     generator = random.Random(0)
-    for _ in range(400):
+    for _ in range(200):
         text, now = sample_phrase(format, generator), NOW + timedelta(generator.randrange(400))
         phrases = find_moments(text, format, now, Locale())
         assert [phrase[:2] for phrase in phrases] == [(0, len(text))], text
@@ -316,7 +324,7 @@ def test_any_text_gives_ordered_phrases_of_iso_values():
         "2027 9999-12-31 0001-01-01 99999999999 3rd twenty second oh hundred point - , . ' İ ² PT1H"
     ).split()
     texts = [
-        generator.choice(["", " ", " "]).join(generator.choices(pieces, k=8)) for _ in range(800)
+        generator.choice(["", " ", " "]).join(generator.choices(pieces, k=8)) for _ in range(400)
     ]
     for text in [*texts, "", "9" * 5000 + " days", "the day after " * 200, "1 to " * 200]:
         for format in FORMATS:

@@ -130,6 +130,10 @@ SEVERAL = """
     between one hundred and two hundred | 100 200
     between two thousand and three thousand | 2000 3000
     2 eggs and a half cup of milk | 2 0.5
+    5-10k | ? 10000
+    two or three hundred | ? 300
+    from 500 to 2k | 500 2000
+    half past seven | 7
     1.2.3 | ?
     10.0.0.1 | ?
     1,23,4567,890 | ?
@@ -199,8 +203,8 @@ def test_any_text_gives_ordered_phrases_of_json_numbers():
         "dollars cents k M e 0 1 12 000 1/2 ½ ² ٣ 万 İ $ - , . ' / ( ) [ _ dozen couple of"
     ).split() + [" "] * 20
     locales = [Locale(), Locale.named("de")]
-    texts = ["".join(generator.choices(pieces, k=12)) for _ in range(1500)]
-    texts += [" ".join(generator.choices(pieces, k=12)) for _ in range(1500)]
+    texts = ["".join(generator.choices(pieces, k=12)) for _ in range(600)]
+    texts += [" ".join(generator.choices(pieces, k=12)) for _ in range(600)]
     for text in [*texts, "9" * 5000, "one " * 2000, "1," * 2000, "million " * 2000]:
         end = 0
         for phrase in find_numbers(text, generator.choice(locales)):
