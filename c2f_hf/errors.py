@@ -6,6 +6,10 @@ MAX_TARGET_TOKENS = 2_048  # sketch tokens plus values
 MAX_NESTING = 64
 MAX_BEAMS = 4_096
 MAX_SEARCH = 16 * MAX_WORDS  # an utterance's words, times the beams
+MAX_TOOLS = 1_024
+MAX_SCHEMA_NESTING = 16
+MAX_SCHEMA_PARTS = 20_000  # in a list of tools, with each $ref written out
+MAX_LISTED_VALUES = 200_000  # likewise, in all its enums and examples
 
 
 class InputError(ValueError):

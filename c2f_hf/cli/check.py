@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..training.arguments import ReadingArguments
+from ..training.arguments import ReadingArguments, ToolArguments
 from .flags import add_fields, read_file
 
 _CASES_SHOWN = 20
@@ -18,22 +18,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--all", action="store_true", help=f"list every case, not only {_CASES_SHOWN} of each kind"
     )
     add_fields(parser, ReadingArguments)
+    add_fields(parser, ToolArguments)
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..calls.tool_lists import read_tools
+    from ..data.call_lessons import WorkedPairs, blank_toolbox
     from ..data.checks import announce, check, summarize
+    from ..data.request_language import choose_locale
     from ..languages.registry import choose_language
+    from ..runtime.options import moment
 
-    files = [
-        read_file(path, args)
-        for path in (args.file, args.validation_file, args.test_file)
-        if path is not None
-    ]
-    language = choose_language(files[0].utterances, files[0].targets, args.language, args.dialect)
-    checked = [check(files[0], language)]
-    checked += [check(pairs, language, checked[0].joints) for pairs in files[1:]]
-    print(announce(language, detected=not (args.language or args.dialect)))
-    print(
-        *summarize(checked[0], checked[1:], language, None if args.all else _CASES_SHOWN), sep="\n"
-    )
-    return 2 if any(result.problems for result in checked) else 0
+    paths = (args.file, args.validation_file, args.test_file)
+    train, *others = files = [read_file(path, args) for path in paths if path is not None]
+    language = choose_language(train.utterances, train.targets, args.language, args.dialect)
+    locale, most = choose_locale(args.locale, train.utterances), None if args.all else _CASES_SHOWN
+    tools = args.tools or (train.tools if language.name == "json" else None)
+    toolbox = None if tools in (None, "none") else blank_toolbox(read_tools(tools), train, locale)
+
+    checked = [check(train, language, locale=locale)]
+    checked += [check(pairs, language, checked[0].joints, locale) for pairs in others]
+    lines = [announce(language, detected=not (args.language or args.dialect))]
+    lines += summarize(checked[0], checked[1:], language, most, has_tools=bool(toolbox))
+    problems = [own.problems for own in checked]
+    for pairs in files:
+        if toolbox:
+            worked = WorkedPairs.of(pairs, toolbox, moment(args.now))
+            lines += worked.report(toolbox, most, is_training=pairs is train)
+            problems.append(worked.problems)
+    print(*lines, sep="\n")
+    return 2 if any(problems) else 0

@@ -22,14 +22,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a SQLite file, to check outputs by running them and add execution accuracy",
     )
+    parser.add_argument(
+        "--now", metavar="TIME", help="what dates count from, unless a row has a `now`"
+    )
     parser.add_argument("--bleu", action="store_true", help="add BLEU")
     add_fields(parser, ReadingArguments)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..data.corpora import get_corpus
+    from ..data.worked_calls import as_expected
     from ..evaluation.scoring import score_parser
     from ..pages.report import report
+    from ..runtime.options import moment
     from ..runtime.parser import Parser
 
     taken = [Path(path).resolve() for path in (args.test_file, args.database) if path]
@@ -47,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = Parser.from_pretrained(args.model, revision=args.revision)
+    pairs = as_expected(pairs, parser.codec.toolbox, moment(args.now))
     metrics, results = score_parser(
         parser, pairs, database=database, bleu=bleu, num_beams=args.num_beams
     )

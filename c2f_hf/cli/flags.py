@@ -48,7 +48,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     """The flags of a command that parses."""
     add_checkpoint(parser)
     parser.add_argument(
-        "--num-beams", type=int, metavar="N", help="the width of the search (default: 1, greedy)"
+        "--num-beams", type=int, metavar="N", help="the width of the search (default: the model's)"
     )
 
 

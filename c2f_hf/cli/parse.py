@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--min-confidence", type=float, metavar="X", help="below this, answer with an empty line"
     )
     parser.add_argument("--database", metavar="FILE", help="a SQLite file that outputs must run on")
+    parser.add_argument("--tools", metavar="FILE", help="these tools instead of the stored ones")
+    parser.add_argument("--now", metavar="TIME", help="what dates count from (default: the clock)")
     add_model(parser)
 
 
@@ -35,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
         if args.texts
         else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
     )
-    options = {name: getattr(args, name) for name in ("num_beams", "min_confidence", "database")}
+    names = ("num_beams", "min_confidence", "database", "tools", "now")
+    options = {name: getattr(args, name) for name in names}
     number = status = 0
     for texts in chunks:
         for result in parser(texts, **options):

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from ..errors import InputError
+from ..languages.spelled_json import dump_json, load_json
 from .columns import Row, now_column
-from .spelled_json import dump_json, load_json
 
 Message = dict[str, Any]
 

@@ -3,11 +3,12 @@
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..errors import InputError, shortened
-from ..text.language import Language
-from ..text.reader import find_joints
+from ..text.language import Kind, Language
+from ..text.locales import EN_US, Locale
+from ..text.reader import Reader, find_joints
 from ..text.spans import find_span
 from ..text.words import Utterance
 from .holding_out import group_by, spaced_alike, wording
@@ -27,7 +28,9 @@ class Checked:
     refused: list[str] = field(default_factory=list)  # targets that a parser would not give
 
 
-def check(pairs: Pairs, language: Language, joints: Sequence[str] | None = None) -> Checked:
+def check(
+    pairs: Pairs, language: Language, joints: Sequence[str] | None = None, locale: Locale = EN_US
+) -> Checked:
     """Words are cut at these `joints`, or else at those that the pairs teach."""
     problems, kept, rows = [], [], []
     for index, (text, target) in enumerate(zip(pairs.utterances, pairs.targets, strict=True)):
@@ -41,9 +44,10 @@ def check(pairs: Pairs, language: Language, joints: Sequence[str] | None = None)
     if joints is None:
         joints = find_joints([(words.text, language.with_kinds(parts)) for words, parts in rows])
     checked = Checked(pairs.select(kept), problems, joints)
+    reader = Reader(joints=joints, knows_numbers=True, locale=locale)
     for row, (utterance, parts) in zip(checked.usable.rows, rows, strict=True):
         utterance = Utterance(utterance.text, joints=joints) if joints else utterance
-        copied = [find_span(utterance, *value) is not None for value in language.with_kinds(parts)]
+        copied = [_is_said(*value, utterance, reader) for value in language.with_kinds(parts)]
         checked.utterance_lengths.append(len(utterance))
         checked.sketch_lengths.append(len(parts.sketch))
         checked.uncopied.append(
@@ -56,18 +60,37 @@ def check(pairs: Pairs, language: Language, joints: Sequence[str] | None = None)
     return checked
 
 
+def _is_said(value: str, kind: Kind, utterance: Utterance, reader: Reader) -> bool:
+    if find_span(utterance, value, kind) is not None:
+        return True
+    with_numbers = reader.with_numbers_for([kind])
+    return kind.is_numeric and find_span(with_numbers.cut(utterance.text), value, kind) is not None
+
+
 def announce(language: Language, *, detected: bool) -> str:
     return f"Language: {language.name}" + (" (detected; --language overrides)" if detected else "")
 
 
 def summarize(
-    train: Checked, others: Sequence[Checked], language: Language, most: int | None
+    train: Checked,
+    others: Sequence[Checked],
+    language: Language,
+    most: int | None,
+    *,
+    has_tools: bool = False,
 ) -> list[str]:
-    """A report on training and evaluation pairs, listing up to `most` cases of each kind."""
+    """A report on training and evaluation pairs, listing up to `most` cases of each kind.
+
+    With tools, a value need not be copied as it stands, so they have a report of their own on that.
+    """
+    if has_tools:
+        train, *others = (
+            replace(own, uncopied=[set()] * len(own.usable)) for own in (train, *others)
+        )
     lines = list(_describe(train, language, most, "left out of training"))
     uses = Counter(value for values in train.uncopied for value in values)
     lone = _rows_with(train, {value for value, count in uses.items() if count == 1})
-    lines += _cases(
+    lines += cases(
         "rows have a value that can't be copied and that no other row teaches", lone, most
     )
 
@@ -75,14 +98,14 @@ def summarize(
     for other in others:
         lines += _describe(other, language, most, "still counted in evaluation")
         unknown = _rows_with(other, set().union(*other.uncopied) - uses.keys())
-        lines += _cases("rows have a value that can be neither copied nor generated", unknown, most)
+        lines += cases("rows have a value that can be neither copied nor generated", unknown, most)
         overlap = [
             f"row {other.usable.rows[index]} is training row {train.usable.rows[seen[text][0]]}"
             for text, indices in group_by(other.usable, wording).items()
             for index in indices
             if text in seen
         ]
-        lines += _cases("rows overlap with the training utterances", overlap, most)
+        lines += cases("rows overlap with the training utterances", overlap, most)
     return lines
 
 
@@ -97,12 +120,12 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
                 ("sketch", checked.sketch_lengths),
             )
         )
-    yield from _cases(
+    yield from cases(
         f"rows can't be used, and are {fate}",
         [f"row {r}: {why}" for r, why in checked.problems],
         most,
     )
-    yield from _cases(
+    yield from cases(
         "rows have a target that the parser would refuse to give", checked.refused, most
     )
 
@@ -117,7 +140,7 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
         if (other := next(others, None)) is not None:
             rows = f"rows {pairs.rows[first]} and {pairs.rows[other]}"
             conflicts.append(f"{rows}: {shortened(pairs.utterances[first])}")
-    yield from _cases("duplicate utterances have conflicting targets", conflicts, most)
+    yield from cases("duplicate utterances have conflicting targets", conflicts, most)
 
 
 def _rows_with(checked: Checked, values: set[str]) -> list[str]:
@@ -129,8 +152,8 @@ def _rows_with(checked: Checked, values: set[str]) -> list[str]:
     ]
 
 
-def _cases(heading: str, cases: Sequence[str], most: int | None) -> list[str]:
-    if not cases:
+def cases(heading: str, found: Sequence[str], most: int | None) -> list[str]:
+    if not found:
         return []
-    lines = [f"  {len(cases):,} {heading}:", *(f"    {case}" for case in cases[:most])]
-    return lines + ["    … `c2f check --all` lists the rest"] * (len(lines) <= len(cases))
+    lines = [f"  {len(found):,} {heading}:", *(f"    {case}" for case in found[:most])]
+    return lines + ["    … `c2f check --all` lists the rest"] * (len(lines) <= len(found))

@@ -1,9 +1,11 @@
 """Running a parser over pairs and scoring it. Every pair counts."""
 
 import os
+from datetime import datetime
 from typing import Any
 
 from ..data.pairs import Pairs
+from ..data.worked_calls import Worked, as_expected, worked_rows
 from ..errors import InputError
 from ..runtime.parser import Parser
 from ..runtime.request import Result
@@ -20,11 +22,14 @@ def score_parser(
     num_beams: int | None = None,
 ) -> tuple[dict[str, float], list[Result]]:
     """The metrics, and the parser's result for each pair."""
-    language = parser.codec.language
-    gold = [
-        _gold_sketch(language, *pair) for pair in zip(pairs.utterances, pairs.targets, strict=True)
-    ]
-    options: dict[str, Any] = {"num_beams": num_beams, "database": database}
+    language, toolbox = parser.codec.language, parser.codec.toolbox
+    pairs = as_expected(pairs, toolbox)
+    taught = pairs.targets
+    if toolbox:
+        rows = worked_rows(pairs, toolbox, datetime.now())
+        taught = [row.target() if isinstance(row, Worked) else "" for row in rows]
+    gold = [_gold_sketch(language, *pair) for pair in zip(pairs.utterances, taught, strict=True)]
+    options: dict[str, Any] = {"num_beams": num_beams, "database": database, "now": pairs.nows}
     results = parser(pairs.utterances, **options)
     # A sketch that is missing, or that the model can't read, gives an empty result.
     guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold], **options)

@@ -15,14 +15,30 @@ from ..errors import InputError
 from ..runtime.checkpoint import GENERATION_FILE, loading, stored_graphs
 from ..runtime.parser import Parser
 from ..runtime.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
-from ..text.codec import VOCAB_FILE
+from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec
 
 _SOURCE = Path(__file__).parent.parent
 _TEMPLATES = Path(__file__).with_name("package_template")
-_RUNTIME = ("errors.py", "text/*.py", "languages/*.py", "search/*.py", "runtime/*.py")
+_RUNTIME = (
+    "errors.py",
+    "text/*.py",
+    "languages/*.py",
+    "search/*.py",
+    "moments/*.py",
+    "calls/*.py",
+    "runtime/*.py",
+)
 _DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, WEIGHTS_FILE, "README.md")
 _NEEDED = ("numpy", "onnxruntime", "regex", "safetensors")
-_NEEDED_FOR = {"sql": "sqlglot", "pieces": "tokenizers"}  # a language, or an extra of the codec
+_FURTHER = (
+    "tokenizers",
+    "sqlglot",
+    "jsonschema",
+    "dateutil",
+    "rapidfuzz",
+    "text2num",
+    "dateparser",
+)
 # What those libraries import in turn, and this package itself.
 _ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf")
 
@@ -40,9 +56,7 @@ def export(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{output_dir} already exists: name a new or empty folder")
     codec = Parser.from_pretrained(model, revision=revision).codec
-    needed = [
-        _NEEDED_FOR[part] for part in (codec.language.name, *codec.extras) if part in _NEEDED_FOR
-    ]
+    needed = further_libraries(codec) + ["tokenizers"] * ("pieces" in codec.extras)
     if not type(codec.language).__module__.startswith("c2f_hf."):
         raise InputError(f"{model} can't be exported, as its language's code is not part of c2f_hf")
     try:
@@ -50,6 +64,10 @@ def export(
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staging = Path(scratch, "package")
             _write_checkpoint(model, revision, staging / name / "checkpoint", Path(scratch, "new"))
+            if codec.toolbox:
+                (staging / name / "checkpoint" / TOOLS_FILE).write_text(
+                    codec.toolbox.tools_text(), "utf-8"
+                )
             _write_code(staging, name, [*_NEEDED, *needed])
             folder.mkdir(exist_ok=True)
             for path in staging.iterdir():
@@ -59,12 +77,32 @@ def export(
     return folder
 
 
+def further_libraries(codec: Codec) -> list[str]:
+    """Those that a parser with this codec needs, and that transformers doesn't bring along."""
+    is_foreign, has_tools = codec.reader.locale.language != "en", bool(codec.toolbox)
+    has_moments = has_tools and bool(codec.toolbox.shapes.formats)
+    needs = {
+        "sqlglot": codec.language.name == "sql",
+        "jsonschema": has_tools,
+        "python-dateutil": has_tools,
+        "rapidfuzz": has_tools,
+        "text2num": is_foreign and (has_moments or codec.reader.numbers != "off"),
+        "dateparser": is_foreign and has_moments,
+    }
+    return [library for library, is_needed in needs.items() if is_needed]
+
+
 def _check_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?", name) or keyword.iskeyword(name):
         raise InputError(
             f"{name!r} can't name a package: use letters, digits and underscores, as in my_parser"
         )
-    if name.lower() in {*sys.stdlib_module_names, *_NEEDED, *_NEEDED_FOR.values(), *_ALSO_TAKEN}:
+    if name.lower() in {
+        *sys.stdlib_module_names,
+        *_NEEDED,
+        *_FURTHER,
+        *_ALSO_TAKEN,
+    }:
         raise InputError(f"{name!r} can't name a package, as it would hide another of that name")
 
 

@@ -41,7 +41,7 @@ class Grammar:
         for token_id in token_ids:
             if token_id == END and not state:
                 yield END, None
-            elif (following := self._after(state, token_id, room)) is not None:
+            elif (following := self.after(state, token_id, room)) is not None:
                 yield token_id, following
 
     def longest_allowed(
@@ -51,12 +51,12 @@ class Grammar:
         for count, token_id in enumerate(token_ids):
             if token_id == END and not state:
                 return count + 1, None
-            if (following := self._after(state, token_id, room - count)) is None:
+            if (following := self.after(state, token_id, room - count)) is None:
                 return count, state
             state = following
         return len(token_ids), state
 
-    def _after(self, state: State, token_id: int, room: int) -> State | None:
+    def after(self, state: State, token_id: int, room: int) -> State | None:
         """The state after a token other than the end mark, or None if it is not allowed."""
         if token_id <= UNKNOWN:
             return None

@@ -1,17 +1,13 @@
 """JSON: the sketch keeps structure and keys, as in `{ "city": STRING "days": [ NUMBER ] }`."""
 
 import json
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from typing import Any, NoReturn
 
 from ..errors import InputError
 from ..text.language import ANYTHING, Kind, Language, Split, State, share
-
-
-class _Number(str):
-    """A number with its spelling."""
+from .spelled_json import JsonNumber, unique_keys
 
 
 class JsonLanguage(Language):
@@ -29,7 +25,7 @@ class JsonLanguage(Language):
 
     def take_apart(self, target: str, utterance: str) -> Split:
         parts = Split([], [])
-        _sketch(_read(target, parse_int=_Number, parse_float=_Number), parts)
+        _sketch(_read(target, parse_int=JsonNumber, parse_float=JsonNumber), parts)
         return parts
 
     def join(self, sketch: Sequence[str], values: Sequence[str]) -> str:
@@ -51,6 +47,10 @@ class JsonLanguage(Language):
     def meaning(self, text: str) -> Hashable:
         return _frozen(_read(text, parse_int=Decimal, parse_float=Decimal))
 
+    def members(self, sketch: Sequence[str]) -> dict[int, range]:
+        holes = [k for k, token in enumerate(sketch) if token in self.kinds]
+        return {h: range(k - 1, k + 1) for h, k in enumerate(holes) if sketch[k - 1].endswith(":")}
+
     def advance(self, state: State, token: str) -> State | None:
         """An open array is "]" in the state, and an open object is the set of its keys so far."""
         if not state:
@@ -66,6 +66,10 @@ class JsonLanguage(Language):
         if token in ("[", "{"):
             return (*rest, "]" if token == "[" else frozenset())
         return rest if token in self.kinds else None
+
+
+def key_token(key: str) -> str:
+    return "".join(f"\\u{ord(c):04x}" if c.isspace() else c for c in _quote(key)) + ":"
 
 
 def _quote(text: str) -> str:
@@ -87,14 +91,6 @@ def _read(text: str, **options: Any) -> Any:
         raise InputError("a number's exponent is too large") from None
 
 
-def unique_keys(members: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A JSON object. Of a repeated key, Python would silently keep the last value."""
-    if len(found := dict(members)) < len(members):
-        ((key, _),) = Counter(key for key, _ in members).most_common(1)
-        raise InputError(f"an object has the key {key!r} twice")
-    return found
-
-
 def _frozen(value: Any) -> Any:
     """With its type, or `true` would equal 1."""
     if isinstance(value, dict):
@@ -106,8 +102,7 @@ def _sketch(value: Any, parts: Split) -> None:
     if isinstance(value, dict):
         parts.sketch.append("{")
         for key, member in value.items():
-            spelled = "".join(f"\\u{ord(c):04x}" if c.isspace() else c for c in _quote(key))
-            parts.sketch.append(spelled + ":")
+            parts.sketch.append(key_token(key))
             _sketch(member, parts)
         parts.sketch.append("}")
     elif isinstance(value, list):
@@ -116,7 +111,7 @@ def _sketch(value: Any, parts: Split) -> None:
             _sketch(item, parts)
         parts.sketch.append("]")
     elif isinstance(value, str):
-        parts.sketch.append("NUMBER" if isinstance(value, _Number) else "STRING")
+        parts.sketch.append("NUMBER" if isinstance(value, JsonNumber) else "STRING")
         parts.values.append(str(value))
     else:
         parts.sketch.append("CONSTANT")

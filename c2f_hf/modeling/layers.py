@@ -25,11 +25,10 @@ class Encoded(NamedTuple):
     states: Tensor
     mask: Tensor
     votes: Tensor | None = None  # [batch, 1, value vocabulary], to add to the values' logits
+    meaning: Tensor | None = None  # [batch, width], the unit vector from which the votes come
 
     def select(self, rows: Tensor | list[int]) -> "Encoded":
-        return Encoded(
-            self.states[rows], self.mask[rows], None if self.votes is None else self.votes[rows]
-        )
+        return Encoded(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
     def summary(self) -> Tensor:
         """`[batch, hidden]`: each unit's largest value over the sequence."""

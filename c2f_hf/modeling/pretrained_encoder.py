@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 from transformers import AutoConfig, AutoModel
 
+from ..search.network import VOTE
 from ..text.words import NUM_FEATURES
 from .configuration_c2f import C2FConfig
 from .layers import Encoded, LockedDropout, UtteranceEncoder, penalty
 
 _WINDOW = 254  # pieces; a longer utterance is read in several windows
 _FROZEN_SCALE = 0.3  # brings the projected states to the size of the embeddings
-_VOTE = 25  # logits for a cosine of 1
 # These take an attention mask as scores to add, and their graphs are tested.
 TRACEABLE = ("bert", "roberta", "xlm-roberta")
 
@@ -63,12 +63,12 @@ class PretrainedEncoder(UtteranceEncoder):
             scale, mixed = _FROZEN_SCALE, (shares * states).sum(2)
         words = self.embed(input_ids, feature_ids[..., :NUM_FEATURES])
         words = self.dropout(words + scale * self.project(self.piece_dropout(mixed)))
-        votes = None
+        votes = meaning = None
         # Not in training, where each row would find itself in its own prototype.
         if self.prototypes is not None and not self.training:
-            meaning = normalize(states[:, -1:, -1:], dim=-1)  # of the end mark, or of padding
-            votes = _VOTE * (meaning * self.prototypes).sum(-1).float()
-        return Encoded(self.lstm(words, mask), mask, votes)
+            meaning = normalize(states[:, -1, -1], dim=-1)  # of the end mark, or of padding
+            votes = VOTE * (meaning[:, None, None] * self.prototypes).sum(-1).float()
+        return Encoded(self.lstm(words, mask), mask, votes, meaning)
 
     def word_states(self, pieces: Tensor) -> Tensor:
         """`[batch, utterance, piece]` → `[batch, utterance, layer, transformer's width]`."""

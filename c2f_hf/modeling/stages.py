@@ -59,7 +59,8 @@ class Stages(ABC):
             "mask": utterance.mask,
             **self.first_states(utterance),
         }
-        return outputs if utterance.votes is None else outputs | {"votes": utterance.votes}
+        optional = {"votes": utterance.votes, "meaning": utterance.meaning}
+        return outputs | {name: own for name, own in optional.items() if own is not None}
 
     def source(self, utterance: Encoded, span_ends: Tensor, aliases: Tensor) -> Source:
         return Source(utterance, span_ends, aliases, self.model.config.value_vocab_size)
@@ -208,6 +209,12 @@ class TwoStages(Stages):
             "chosen": chosen,
             "start": distribution.start,
             "gate": distribution.gate,
+            # A schema may ask for any entry. Other languages have too many to hand them all out.
+            **(
+                {"generated": distribution.generated}
+                if self.model.config.language == "json"
+                else {}
+            ),
         }
 
 

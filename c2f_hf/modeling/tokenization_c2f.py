@@ -8,7 +8,8 @@ from transformers import BatchEncoding
 
 from ..errors import MAX_WORDS, InputError
 from ..languages.registry import choose_language, language_class
-from ..text.codec import FIELDS, Codec, reading_json
+from ..runtime.checkpoint import stored_toolbox
+from ..text.codec import FIELDS, TOOLS_FILE, VOCAB_FILE, Codec, reading_json
 from ..text.language import Language, Split
 from ..text.pieces import Pieces
 from ..text.reader import Reader
@@ -29,10 +30,13 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         language, language_options: The targets' language, and what it learned from the data.
         vocabularies: In place of `vocab_file`.
         copying: Whether a value may be copied from the utterance.
-        extras, reader: With `vocabularies`, how words are described and read, as `Codec` takes it.
+        extras: With `vocabularies`, further descriptions of words, as `Codec` takes them.
+        codec: In place of the last three.
+        tools_file: The `tools.json` that was saved with `vocab_file`, if it has tools.
     """
 
     source_file = __file__
+    vocab_files_names = {"vocab_file": VOCAB_FILE, "tools_file": TOOLS_FILE}
     model_input_names = list(FIELDS)
     extra_classes: ClassVar[dict[str, Callable[[Any], Any]]] = {"pieces": Pieces}
 
@@ -44,17 +48,22 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         vocabularies: Vocabularies | None = None,
         copying: bool = True,
         extras: Mapping[str, Any] | None = None,
-        reader: Reader | None = None,
+        codec: Codec | None = None,
+        tools_file: str | None = None,
         **kwargs: Any,
     ) -> None:
         if language is None:
             raise InputError("the tokenizer names no language: tokenizer_config.json is missing")
         fitted = language_class(language)(**language_options or {})
-        if vocabularies is None:
+        if codec:
+            self.codec = codec
+        elif vocabularies is None:
             with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
-                self.codec = Codec.from_saved(content, fitted, copying, self.extra_classes)
+                toolbox = stored_toolbox(content, tools_file)
+                self.codec = Codec.from_saved(content, fitted, copying, self.extra_classes, toolbox)
         else:
-            self.codec = Codec(fitted, vocabularies, copying, extras, reader)
+            reader = Reader.implied_by(vocabularies.words.entries)
+            self.codec = Codec(fitted, vocabularies, copying, extras or {}, reader)
         self.target_language, self.vocabularies = fitted, self.codec.vocabularies
         self._auto_map = _AUTO_MAP if self.carries_code else None  # transformers saves it
         super().__init__(
@@ -102,8 +111,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
     @classmethod
     def from_codec(cls, codec: Codec) -> Self:
         language = codec.language
-        parts = codec.vocabularies, codec.copying, codec.extras, codec.reader
-        return cls(None, language.name, language.options, *parts)
+        return cls(None, language.name, language.options, copying=codec.copying, codec=codec)
 
     def __call__(
         self,
@@ -209,6 +217,12 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self.codec.cut(text).words
+
+    def own_files(self) -> dict[str, bytes]:
+        toolbox = self.codec.toolbox
+        return super().own_files() | (
+            {TOOLS_FILE: toolbox.tools_text().encode()} if toolbox else {}
+        )
 
     def saved(self) -> dict[str, Any]:
         return self.codec.saved()

@@ -91,7 +91,7 @@ def explain(
     }
     sketch = given.pop("sketch", None)
     options = parser.options(**given)
-    request, language = parser.read(text, sketch, options.width), parser.codec.language
+    request, language = parser.read(text, sketch, options), parser.codec.language
     if not (utterance := request.utterance).words:
         raise InputError("the utterance is blank, so there is nothing to explain")
     parser.find_candidates([request], options)
@@ -105,7 +105,7 @@ def explain(
     return Explanation(
         utterance=text,
         words=utterance.words,
-        **result,
+        **{key: result[key] for key in ("sketch", "output", "confidence", "valid")},
         holes=_holes(parser, request, seen),
         sketch_attention=seen.sketch_attention,
         fill_attention=seen.fill_attention,

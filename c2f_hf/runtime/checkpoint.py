@@ -1,10 +1,11 @@
 """Finding a checkpoint by its name, and reading the parts of a `Parser` from its files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from safetensors import safe_open
 from safetensors.numpy import load_file
@@ -14,7 +15,7 @@ from ..languages.grammar import Grammar
 from ..languages.registry import language_class
 from ..search.network import NetworkSource
 from ..search.settings import Settings
-from ..text.codec import VOCAB_FILE, Codec, reading_json
+from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec, reading_json
 from ..text.pieces import Pieces
 from .carried_code import carried_code, write_files
 from .graph_network import INDEX_FILE, GraphNetwork, Graphs, architecture
@@ -112,12 +113,24 @@ def stored_graphs(folder: Path) -> Graphs | None:
     return None if "BF16" in dtypes else graphs  # NumPy has no such type
 
 
+def stored_toolbox(vocab: Mapping[str, Any], tools_file: str | os.PathLike[str] | None) -> Any:
+    """That of a checkpoint with this content of its vocabulary file, if it has one."""
+    if "toolbox" not in vocab:
+        return None
+    from ..calls.toolbox import Toolbox  # here, so that a parser without tools starts sooner
+
+    if tools_file is None:
+        raise InputError(f"the checkpoint has no {TOOLS_FILE}")
+    return Toolbox.from_saved(vocab["toolbox"], tools_file)
+
+
 def _read_parts(folder: Path, graphs: Graphs) -> Parts:
     with reading_json(folder / TOKENIZER_FILE) as tokenizer:
         language = language_class(tokenizer["language"])(**tokenizer["language_options"])
         copying = tokenizer["copying"]
     with reading_json(folder / VOCAB_FILE) as content:
-        codec = Codec.from_saved(content, language, copying, {"pieces": Pieces})
+        toolbox = stored_toolbox(content, folder / TOOLS_FILE)
+        codec = Codec.from_saved(content, language, copying, {"pieces": Pieces}, toolbox)
     with reading_json(folder / CONFIG_FILE) as config:
         settings = Settings.of(config, {})
     if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers

@@ -4,9 +4,10 @@ import difflib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from datetime import date, datetime
 from typing import Any, Self
 
-from ..errors import MAX_BEAMS, InputError
+from ..errors import MAX_BEAMS, InputError, shortened
 
 _FALLBACK_WIDTHS = (4, 16)
 
@@ -20,6 +21,8 @@ class Options:
     min_confidence: float | None = None
     check: Callable[[str], object] | None = None
     database: str | os.PathLike[str] | None = None
+    tools: Any = None
+    now: Any = None
     fallback: bool = True
     max_length: int | None = None
     max_new_tokens: int | None = None
@@ -63,6 +66,21 @@ class Options:
         widths = sorted({width, min(2 * self.wanted, MAX_BEAMS), *_FALLBACK_WIDTHS})
         wider = [(size, size) for size in widths if size >= max(width, 3) and self.fallback]
         return list(dict.fromkeys([first, *wider]))
+
+
+def moment(now: Any) -> datetime:
+    """What relative dates count from: a `datetime`, a `date`, ISO text, or None for the clock."""
+    if now is None:
+        return datetime.now()
+    text = now.isoformat() if isinstance(now, date) else str(now)
+    try:
+        if text.isdigit() and len(text) > len("YYYYMMDD"):  # Unix time, which can pass for ISO
+            raise ValueError
+        return now if isinstance(now, datetime) else datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(
+            f"now must be an ISO time, such as 2027-03-10T09:00, not {shortened(text)}"
+        ) from None
 
 
 _NAMES = {*(field.name for field in fields(Options)), "sketch"}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,9 +19,12 @@ from ..search.settings import Settings
 from ..text.codec import Codec
 from .batches import Job, Schedule, padded, rough_length
 from .checkpoint import open_checkpoint
-from .options import Options
+from .options import Options, moment
 from .request import Check, Request
 from .workers import default_threads, work_through
+
+if TYPE_CHECKING:
+    from .call_request import Caller
 
 _MOST_FOR_A_THREAD = 48  # rows at a time; larger batches have more padding, and outgrow the cache
 _FEWEST_FOR_A_THREAD = 4
@@ -46,6 +49,7 @@ class Parser:
         self, codec: Codec, grammar: Grammar, networks: NetworkSource, settings: Settings
     ) -> None:
         self.codec, self.grammar, self.networks, self.settings = codec, grammar, networks, settings
+        self._caller = _caller(codec, networks) if codec.toolbox else None
 
     @classmethod
     def from_pretrained(
@@ -80,6 +84,10 @@ class Parser:
             check: Says whether an output that the language's parser accepts will do. It runs on
                 the caller's thread.
             database: A SQLite file on which an output must run. It is opened read-only.
+            tools: For a parser trained with tools, these instead of the stored ones: a list of
+                tools, typed functions and names of stored tools, or a JSON file.
+            now: What its dates and times count from, as a `datetime` or ISO text, or a list of one
+                for each utterance. By default the clock.
             fallback: False keeps to the first search, whatever the checks say of its outputs.
             max_length: The longest sketch, counting its end mark.
             max_new_tokens: The longest output, counting the sketch, its end mark and the values.
@@ -91,7 +99,8 @@ class Parser:
             right) and `valid`. An output that fails a check gives way to the next candidate, and
             only if none passes is the result not valid. A blank utterance gives an empty, invalid
             result. So does a refused one among others, or one with a value that can't be written
-            safely; those have an `error`.
+            safely; those have an `error`. With tools, `missing` names the required arguments that
+            the utterance doesn't give, and `ignored` lists what the output doesn't account for.
 
         Raises:
             InputError: An option is out of range, or a lone utterance is refused.
@@ -100,11 +109,11 @@ class Parser:
         if isinstance(inputs, (str, bytes, Mapping)) or not isinstance(inputs, Iterable):
             check_text(inputs, "the utterance")
             ((text, given),) = _paired([str(inputs)], sketch)
-            request = self.read(text, given, chosen.width)
+            request = self.read(text, given, chosen)
             self.find_candidates([request], chosen)
             return request.result(chosen, self.settings.calibration)
         pairs = _paired(inputs, sketch)
-        if isinstance(inputs, Iterator):
+        if isinstance(inputs, Iterator) and not isinstance(chosen.now, list):
             chunks = iter(lambda: list(islice(pairs, chosen.batch_size)), [])
             return (result for chunk in chunks for result in self._results(chunk, chosen))
         return self._results(list(pairs), chosen)
@@ -113,26 +122,43 @@ class Parser:
         """The options of a call, with the model's defaults."""
         if given.get("num_beams") is None:
             given["num_beams"] = self.settings.num_beams
-        return Options.of(**given)
+        if not self._caller and given.get("tools") is not None:
+            raise InputError("this parser takes no tools, as it was not trained with --tools")
+        options = Options.of(**given)
+        if isinstance(options.now, list | tuple):
+            options.now = list(map(moment, options.now))
+        elif options.now is not None:
+            options.now = moment(options.now)
+        if self._caller:
+            options.tools = self._caller.offer(options.tools)
+        return options
 
-    def read(self, text: str, sketch: str | None = None, width: int = 1) -> Request:
-        """The request for an utterance, and perhaps for a sketch to fill, in a search so wide."""
-        utterance = self.codec.cut(text)
-        check_search(len(utterance), width)
-        fields = self.codec.encode(utterance)
+    def read(self, text: str, sketch: str | None = None, options: Options | None = None) -> Request:
+        """The request for an utterance, and perhaps for a sketch to fill."""
+        options = options or self.options()
+        if isinstance(options.now, list):
+            raise InputError("one utterance takes one `now`, not a list")
+        if self._caller:
+            request: Request = self._caller.read(text, options.tools, moment(options.now))
+        else:
+            request = Request(utterance := self.codec.cut(text), self.codec.encode(utterance))
+        check_search(len(request.utterance), options.width)
         if sketch is not None:
-            fields["sketch_ids"] = np.array(self.codec.encode_sketch(sketch))
-        return Request(utterance, fields)
+            request.fields["sketch_ids"] = np.array(self.codec.encode_sketch(sketch))
+        return request
 
     def answered(self, pairs: Sequence[tuple[str, str | None]], options: Options) -> list[Request]:
         """A request with its candidates for each utterance and sketch. None is left out."""
-        requests: dict[int, Request] = {}
+        requests, nows = dict[int, Request](), options.now
+        if isinstance(nows, list) and len(nows) != len(pairs):
+            raise InputError(f"there are {len(pairs)} utterances but {len(nows)} times in `now`")
 
         def read(index: int) -> Request:
+            own = replace(options, now=nows[index]) if isinstance(nows, list) else options
             try:
-                requests[index] = self.read(*pairs[index], options.width)
+                requests[index] = self.read(*pairs[index], own)
             except InputError as error:
-                requests[index] = self.read("")
+                requests[index] = self.read("", None, own)
                 requests[index].error = str(error)
             return requests[index]
 
@@ -154,8 +180,11 @@ class Parser:
             settings = replace(settings, max_new_tokens=options.max_new_tokens)
 
         def decode(job: Job) -> list[list[Hypothesis]]:
-            model = network, self.grammar, settings
-            return search(*model, padded(job.batch), *searches[job.attempt], options.max_length)
+            grammar, kind = self.grammar, None
+            if self._caller:
+                grammar, kind = self._caller.grammar, self._caller.decoder_for(job.batch)
+            sizes = *searches[job.attempt], options.max_length
+            return search(network, grammar, settings, padded(job.batch), *sizes, kind)
 
         def judge(job: Job, found: list[list[Hypothesis]]) -> Iterable[Job]:
             for request, outputs in zip(job.batch, found, strict=True):
@@ -171,6 +200,12 @@ class Parser:
     def _results(self, pairs: Sequence[tuple[str, str | None]], options: Options) -> list[Any]:
         calibration = self.settings.calibration
         return [request.result(options, calibration) for request in self.answered(pairs, options)]
+
+
+def _caller(codec: Codec, networks: NetworkSource) -> "Caller":
+    from .call_request import Caller  # here, so that a parser without tools starts sooner
+
+    return Caller(codec, networks)
 
 
 def _share_out(network: Network, rows: int, options: Options) -> tuple[int, int]:

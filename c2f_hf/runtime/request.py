@@ -1,6 +1,6 @@
 """A request on its way through a `Parser`: as read, then with candidates, then as a result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..search.beam_search import Hypothesis
 from ..search.confidence import confidence, evidence
 from ..text.codec import Codec, Fields
+from ..text.spoken_keys import without_inventions
 from ..text.vocabulary import UNKNOWN
 from ..text.words import Utterance
 from .options import Options
@@ -23,6 +24,8 @@ class Candidate(NamedTuple):
     valid: bool
     evidence: list[float]
     ids: tuple[int, ...]
+    notes: Mapping[str, Any] = {}  # further keys of its result
+    is_calibrated: bool = True  # whether held-out pairs say how often its like are right
 
 
 @dataclass
@@ -36,17 +39,21 @@ class Request:
     def count_valid(self) -> int:
         return sum(candidate.valid for candidate in self.candidates)
 
+    def blank_notes(self) -> dict[str, Any]:
+        return {}
+
     def consider(
         self, outputs: Sequence[Hypothesis], codec: Codec, checks: Sequence[Check], wanted: int
     ) -> None:
         """Take a search's outputs as the candidates, if they are the first or more are valid."""
         language, words = codec.language, self.utterance.words
         ids = self.fields["input_ids"].tolist()
-        unknown = [word for word, index in zip(words, ids, strict=False) if index == UNKNOWN]
+        numerals = self.utterance.numbers
+        unknown = [numerals.get(k) or word for k, word in enumerate(words) if ids[k] == UNKNOWN]
         valid: dict[object, Candidate] = {}
         invalid: dict[str, Candidate] = {}
         for output in outputs:
-            sketch, values = parts = codec.decode(output.choices, self.utterance)
+            parts = codec.decode(output.choices, self.utterance)
             if not all(kind.fits(value) for value, kind in language.with_kinds(parts)):
                 continue  # as when `none` is copied into a name as `None`
             try:
@@ -57,19 +64,24 @@ class Request:
                 # The next candidate would hold a part of the value, and pass for the answer.
                 self.error, self.candidates = str(error), []
                 return
-            if (text := language.join(sketch, values)) in invalid:
+            if codec.spoken_keys and "sketch_ids" not in self.fields:
+                parts = without_inventions(parts, self.utterance, language, codec.spoken_keys)
+            if (text := language.join(*parts)) in invalid:
                 continue
             signs = evidence(output, ignored_words=sum(word not in text for word in unknown))
             passes = all(check(text) for check in checks)
-            candidate = Candidate(text, sketch, passes, signs, output.choices)
+            candidate = Candidate(text, parts.sketch, passes, signs, output.choices)
             if not passes:
                 invalid[text] = candidate
                 continue
             valid.setdefault(wanted > 1 and language.meaning_or_none(text), candidate)
             if len(valid) == wanted:
                 break
+        self.keep(list(valid.values()), list(invalid.values()))
+
+    def keep(self, valid: list[Candidate], others: list[Candidate]) -> None:
         if not self.candidates or len(valid) > self.count_valid():
-            self.candidates = list(valid.values()) or list(invalid.values())[:1]
+            self.candidates = valid or others[:1]
 
     def result(
         self, options: Options, calibration: Sequence[float] | None
@@ -77,17 +89,20 @@ class Request:
         """What the caller gets."""
         found, weights = self.candidates, None if "sketch_ids" in self.fields else calibration
         # A candidate is never rated above one that the model prefers to it.
-        chances = accumulate((confidence(c.evidence, weights) * c.valid for c in found), min)
+        rated = (confidence(c.evidence, weights if c.is_calibrated else None) for c in found)
+        chances = accumulate((own * c.valid for own, c in zip(rated, found, strict=True)), min)
         results: list[Result] = [
             {
                 "output": candidate.output,
                 "sketch": " ".join(candidate.sketch),
                 "confidence": chance,
                 "valid": candidate.valid,
+                **candidate.notes,
             }
             for candidate, chance in zip(found, chances, strict=True)
         ]
         empty: Result = {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
+        empty |= self.blank_notes()
         if (least := options.min_confidence) is not None:
             empty |= {"confidence": results[0]["confidence"] if found else 0.0}
             empty |= {"abstained": bool(found)}

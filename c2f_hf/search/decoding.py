@@ -38,6 +38,7 @@ class Decoder(ABC):
         self.network, self.grammar = network, grammar
         self.limits = limits  # the longest sketch for each row
         self.first_value = len(grammar.vocabulary)
+        self.starts = [grammar.start] * len(limits)  # each row's state before its sketch
         self.utterances = {**inputs, **network.run("read_utterance", inputs)}
         self.given: list[list[int]] | None = None  # the caller's sketches
         if "sketch_ids" in inputs:
@@ -78,11 +79,7 @@ class Decoder(ABC):
 
 class TwoStageDecoder(Decoder):
     def search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
-        if self.given:
-            sketches = self._given_sketches(self.given, rows)
-        else:
-            sketches = self._search_sketches(beams, rows)
-        fill = _FillStage(self, sketches)
+        fill = _FillStage(self, self.sketches(beams, rows))
         return beams.run(fill, fill.starts, keep)
 
     def greedy(self) -> list[list[Hypothesis]]:
@@ -124,8 +121,11 @@ class TwoStageDecoder(Decoder):
     def _given_sketches(self, given: list[list[int]], rows: Iterable[int]) -> list[Hypothesis]:
         return [Hypothesis(0.0, r, 0, tuple(given[r]), (0.0,) * len(given[r]), None) for r in rows]
 
-    def _search_sketches(self, beams: Beams, rows: Sequence[int]) -> list[Hypothesis]:
-        starts = [Hypothesis(0.0, row, k, (), (), self.grammar.start) for k, row in enumerate(rows)]
+    def sketches(self, beams: Beams, rows: Sequence[int]) -> list[Hypothesis]:
+        """The best of each of these rows, or else the caller's."""
+        if self.given:
+            return self._given_sketches(self.given, rows)
+        starts = [Hypothesis(0.0, row, k, (), (), self.starts[row]) for k, row in enumerate(rows)]
         found = beams.run(_SketchStage(self, rows), starts, beams.width)
         return [sketch for row in found for sketch in row]
 

@@ -18,6 +18,8 @@ LEAST_ROUTES = 3  # weighed before one value is chosen, since several routes may
 # sequence padded to a multiple, a result is the same to the last bit in any batch.
 BLOCK = 4
 
+VOTE = 25  # logits that a value gains from a cosine of 1 with its prototype
+
 GOING = "going"  # an output that, when false, ends the rounds of a step
 
 Arrays = dict[str, Any]  # batch first; a network may give arrays of its own kind for it to take

@@ -1,6 +1,6 @@
 """The way into this folder: a batch of encoded utterances to their best outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -22,10 +22,12 @@ def search(
     width: int = 1,
     keep: int = 1,
     max_length: int | None = None,
+    kind: Callable[..., Decoder] | None = None,
 ) -> list[list[Hypothesis]]:
     """Each row's `keep` best outputs, best first, whose `choices` have the form of `labels`.
 
-    `inputs` are the codec's fields, padded, and `sketch_ids` if the sketches are given.
+    `inputs` are the codec's fields, padded, and `sketch_ids` if the sketches are given. The
+    `kind` of decoder is by default the model's own.
     """
     if not 1 <= width <= MAX_BEAMS:
         raise InputError(f"num_beams must be between 1 and {MAX_BEAMS:,}, not {width}")
@@ -42,7 +44,7 @@ def search(
     words = (inputs["attention_mask"].sum(1) - 1).tolist()
     check_search(max(words), width)
     limits = [max_length or settings.longest_sketch(count) for count in words]
-    kind: type[Decoder] = OneStageDecoder if settings.one_stage else TwoStageDecoder
+    kind = kind or (OneStageDecoder if settings.one_stage else TwoStageDecoder)
     decoder = kind(network, grammar, inputs, limits)
     if settings.max_new_tokens is None:
         return decoder.decode(width, keep)
@@ -53,7 +55,7 @@ def _within(most: int, decoder: Decoder, width: int, keep: int) -> list[list[Hyp
     """Outputs of at most so many ids. Where the values don't fit, a shorter sketch is sought."""
     while True:
         found = decoder.decode(width, keep)
-        too_long = {row: best for row, (best, *_) in enumerate(found) if len(best.choices) > most}
+        too_long = {k: row[0] for k, row in enumerate(found) if row and len(row[0].choices) > most}
         if not too_long:
             return [[output for output in row if len(output.choices) <= most] for row in found]
         for row, best in too_long.items():

@@ -4,26 +4,41 @@ import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from ..errors import InputError
-from .language import Language, Split
+from .language import Kind, Language, Split
 from .reader import Reader
 from .spans import allowed_ends, find_span, read_span, spans_by_text, unpack_span
+from .spoken_keys import SpokenKeys, grown_keys
 from .vocabulary import END, PAD, UNKNOWN, Vocabularies, Vocabulary
 from .words import NUM_FEATURES, Utterance
 
-VOCAB_FILE = "vocab.json"
+VOCAB_FILE, TOOLS_FILE = "vocab.json", "tools.json"
 FIELDS = ("input_ids", "attention_mask", "feature_ids", "span_ends", "aliases")
 
 Fields = dict[str, np.ndarray]
 
 
+class Tools(Protocol):
+    """What a codec asks of the tools of a parser of calls."""
+
+    def entries(self) -> tuple[list[str], list[str]]:
+        """Sketch tokens and values that the vocabularies need, whatever the pairs have."""
+
+    def mark(self, utterance: Utterance, knows: Callable[[str], bool]) -> None:
+        """Set `marks` on the words that give values."""
+
+    def saved(self) -> dict[str, Any]: ...
+
+
+@dataclass(eq=False, repr=False)
 class Codec:
     """Encodes an utterance, and optionally its target, as these fields:
 
@@ -43,20 +58,24 @@ class Codec:
             of a pretrained encoder, or the words of a dependency parser. Their ids end each row
             of `feature_ids`, as the released signatures of the models have no other place.
         reader: How requests are cut into words and read.
+        spoken_keys: Those under which a value that the request lacks is left out.
+        toolbox: The tools of a parser of calls.
     """
 
-    def __init__(
-        self,
-        language: Language,
-        vocabularies: Vocabularies,
-        copying: bool = True,
-        extras: Mapping[str, Any] | None = None,
-        reader: Reader | None = None,
-    ) -> None:
-        self.language, self.vocabularies = language, vocabularies
-        self.copying, self.extras = copying, dict(extras or {})
-        self._sorted_values = sorted(vocabularies.values.entries) or [""]
-        self.reader = reader or Reader.implied_by(vocabularies.words.entries)
+    language: Language
+    vocabularies: Vocabularies
+    copying: bool = True
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    reader: Reader = field(default_factory=Reader)
+    spoken_keys: SpokenKeys = field(default_factory=dict)
+    toolbox: Any = None  # `Tools`, to this folder
+
+    def __post_init__(self) -> None:
+        _, sketch, values, _ = self.vocabularies
+        self._sorted_values = sorted(values.entries) or [""]
+        if self.reader.numbers is None:  # it has learned from no pairs
+            kinds = self.language.sketch_holes(sketch.entries)
+            self.reader = self.reader.with_numbers_for(self.language.kinds[k] for k in kinds)
 
     @classmethod
     def from_saved(
@@ -65,13 +84,16 @@ class Codec:
         language: Language,
         copying: bool,
         extra_classes: Mapping[str, Callable[[Any], Any]] | None = None,
+        toolbox: Tools | None = None,
     ) -> Self:
         """The codec whose `saved` is `content`."""
         words, sketch, values = (Vocabulary(content[k]) for k in ("words", "sketch", "values"))
         extras = {k: new(content[k]) for k, new in (extra_classes or {}).items() if k in content}
-        reader = Reader.from_saved(content["reader"]) if "reader" in content else None
+        saved = content.get("reader")
+        reader = Reader.from_saved(saved) if saved else Reader.implied_by(words.entries)
         vocabularies = Vocabularies(words, sketch, values, content["words"])
-        return cls(language, vocabularies, copying, extras, reader)
+        spoken_keys = content.get("spoken_keys", {})
+        return cls(language, vocabularies, copying, extras, reader, spoken_keys, toolbox)
 
     def grown(
         self,
@@ -92,27 +114,49 @@ class Codec:
                 splits.append((text, language.split(target, text)))
             except InputError as error:
                 raise InputError(f"pair {row}: {error}") from None
+        old, copying = self.vocabularies, copy_mode != "none"
+        if not learn_to_read:
+            rows = [(Utterance(text, kept=text), parts) for text, parts in splits]
+            grown = old.grown(rows, language, copy_mode, most_words)
+            return type(self)(
+                language, grown, copying, self.extras, Reader.implied_by(grown.words.entries)
+            )
+
         examples = [(text, language.with_kinds(parts)) for text, parts in splits]
-        reader = (
-            self.reader.grown(examples, self.vocabularies.word_counts) if learn_to_read else None
-        )
-        rows = [
-            (reader.cut(text) if reader else Utterance(text, kept=text), parts)
-            for text, parts in splits
-        ]
-        vocabularies = self.vocabularies.grown(rows, language, copy_mode, most_words)
-        return type(self)(language, vocabularies, copy_mode != "none", self.extras, reader)
+        reader = self.reader.grown(examples, old.word_counts)
+        if self.toolbox and self.toolbox.takes_numbers:
+            reader = replace(reader, numbers="signed")
+        known = old.words.ids.keys() | reader.mere_words(examples)
+        rows = [(self._marked(reader.cut(text, known)), parts) for text, parts in splits]
+        grown = old.grown(rows, language, copy_mode, most_words)
+        if self.toolbox:
+            grown = grown.including(*self.toolbox.entries())
+        keys = grown_keys(self.spoken_keys, rows, language, old.sketch.ids)
+        keys = keys if copying and not self.toolbox else {}
+        return replace(self, vocabularies=grown, copying=copying, reader=reader, spoken_keys=keys)
 
     def saved(self) -> dict[str, Any]:
         """The content of the vocabulary file."""
         _, sketch, values, word_counts = self.vocabularies
         content = {"words": word_counts, "sketch": sketch.entries, "values": values.entries}
-        parts = {"reader": self.reader, **self.extras}
-        return content | {name: part.saved() for name, part in parts.items()}
+        parts = {"reader": self.reader, "toolbox": self.toolbox, **self.extras}
+        content |= {"spoken_keys": self.spoken_keys} if self.spoken_keys else {}
+        return content | {name: part.saved() for name, part in parts.items() if part}
 
-    def cut(self, text: str) -> Utterance:
-        """The text as words."""
-        return self.reader.cut(text)
+    def cut(self, text: str, *, marked: bool = True) -> Utterance:
+        """The text as words, which a toolbox has `marked`."""
+        utterance = self.reader.cut(text, self.vocabularies.words.ids)
+        return self._marked(utterance) if marked else utterance
+
+    def _marked(self, utterance: Utterance) -> Utterance:
+        if self.toolbox:
+            self.toolbox.mark(utterance, self.knows)
+        return utterance
+
+    def knows(self, word: str) -> bool:
+        """Whether training or the encoder has this as a word, so that it is hardly a typo."""
+        pieces = self.extras.get("pieces")
+        return word in self.vocabularies.words.ids or bool(pieces and pieces.is_whole(word))
 
     def encode(self, utterance: Utterance) -> Fields:
         """All fields but `labels`, as compact arrays for `stack`."""
@@ -160,11 +204,13 @@ class Codec:
         first_value = len(sketch)
         routes = [index - first_value for index in labels if index >= first_value]
         parts = Split([sketch[index] for index in labels if END < index < first_value], [])
-        for route in routes:
+        # Past the sketch's holes, which only made-up labels are, a value is of any kind.
+        kinds = [self.language.kinds[kind] for kind in self.language.sketch_holes(parts.sketch)]
+        for route, kind in zip(routes, chain(kinds, repeat(Kind())), strict=False):
             if route < len(values):
                 parts.values.append(values[route])
             elif unpack_span(route - len(values))[1] < len(utterance.words):
-                parts.values.append(read_span(utterance, route - len(values)))
+                parts.values.append(read_span(utterance, route - len(values), kind))
             else:
                 raise InputError("this output copies from its utterance: pass that as `source`")
         return parts

@@ -29,6 +29,7 @@ class Kind:
     def __init__(self, pattern: str | None = None, *, default: str = "") -> None:
         self.pattern = regex.compile(pattern) if pattern else None
         self.default = default
+        self.is_numeric = self.fits("12") and not self.fits("a b")  # so "twelve" is copied as 12
 
     def fits(self, value: str) -> bool:
         return self.pattern is None or self.pattern.fullmatch(value) is not None
@@ -93,6 +94,10 @@ class Language(ABC):
     def holes(self, token: str) -> tuple[str, ...]:
         """The kinds of the holes that a sketch token owns."""
         return (token,) if token in self.kinds else ()
+
+    def members(self, sketch: Sequence[str]) -> dict[int, range]:
+        """For each hole that a program can do without, the tokens that go with it: a key first."""
+        return {}
 
     def check_values(self, parts: Split, copied: Sequence[bool]) -> None:  # noqa: B027
         """Raise `InputError` if a value that fits its kind could still act as code once joined.

@@ -27,6 +27,9 @@ class Pieces:
     def saved(self) -> dict[str, Any]:
         return self._saved
 
+    def is_whole(self, word: str) -> bool:
+        return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
+
     def describe(self, utterance: Utterance) -> np.ndarray:
         """`[words + 1, piece]`: ids plus one, so that 0 is padding. The end mark has none."""
         rows = np.zeros((len(utterance) + 1, MOST_PIECES), np.int32)

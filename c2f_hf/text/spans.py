@@ -43,9 +43,21 @@ def unpack_span(span: Ids) -> tuple[Ids, Ids, Ids]:
     return words // MAX_WORDS, words % MAX_WORDS, span % NUM_STYLES
 
 
-def read_span(utterance: Utterance, span: int) -> str:
+def read_span(utterance: Utterance, span: int, kind: Kind) -> str:
     first, last, style = unpack_span(span)
+    if first == last and kind.is_numeric and (numeral := _numeral(utterance, first, kind)):
+        return numeral
     return STYLES[style](utterance.span(first, last)) if style else utterance.value(first, last)
+
+
+def _numeral(utterance: Utterance, word: int, kind: Kind) -> str | None:
+    """What a word that is a number must be respelled as, if it must, to fill this kind of hole."""
+    numeral, typed = utterance.numbers.get(word), utterance.words[word]
+    if numeral and kind.fits(typed):
+        is_padded = typed.isascii() and typed.lstrip("0") == numeral.lstrip("0")
+        if is_padded or utterance.read_as[word].isalpha():
+            return None
+    return numeral
 
 
 def occurrences(route: int, aliases: Iterable[Sequence[int]], first_span: int) -> list[range]:
@@ -61,9 +73,14 @@ def allowed_ends(utterance: Utterance, kind: Kind, firsts: Iterable[int]) -> lis
     if kind.pattern is None:
         return list(zip(firsts, repeat(len(ends))))
     ranges, match_at = [], kind.pattern.match
+    numbers = utterance.numbers if kind.is_numeric else {}
     for first in firsts:
         allowed = 0, 0
-        if match := match_at(text, starts[first]):
+        if first in numbers and (numeral := _numeral(utterance, first, kind)):
+            allowed = (first, first + 1) if kind.fits(numeral) else allowed
+        elif numbers.get(first, "") is None:
+            pass  # a part of a number that can't be read
+        elif match := match_at(text, starts[first]):
             stop = bisect_right(ends, reached := match.end())
             for last in range(first, stop):
                 if ends[last] == reached or kind.fits(utterance.span(first, last)):
@@ -81,7 +98,7 @@ def find_span(utterance: Utterance, value: str, kind: Kind) -> int | None:
             continue
         span = pack_span(first, last, style)
         ends = range(*allowed_ends(utterance, kind, [first])[0])
-        if last in ends and read_span(utterance, span) == value:
+        if last in ends and read_span(utterance, span, kind) == value:
             return span
     return None
 
@@ -92,6 +109,9 @@ def _matches(utterance: Utterance, value: str) -> Iterator[tuple[int, int, int]]
     for start in utterance.starts:
         if text.startswith(value, start):
             yield start, start + len(value), 0
+    for word, numeral in utterance.numbers.items():
+        if numeral == value:
+            yield utterance.starts[word], utterance.ends[word], 0
     if "\\" in text:
         escaped = repr(value)[1:-1]
         bare = [(s, s + len(escaped)) for s in utterance.starts if text.startswith(escaped, s)]

@@ -68,6 +68,12 @@ class Vocabularies(NamedTuple):
     def empty(cls) -> "Vocabularies":
         return cls(Vocabulary(), Vocabulary(), Vocabulary(), {})
 
+    def including(self, tokens: Iterable[str], values: Iterable[str]) -> "Vocabularies":
+        return self._replace(
+            sketch=Vocabulary([*self.sketch.entries, *tokens]),
+            values=Vocabulary([*self.values.entries, *values]),
+        )
+
     def grown(
         self,
         rows: Sequence[tuple[Utterance, Split]],

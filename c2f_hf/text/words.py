@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 import regex
 
 from ..errors import MAX_WORDS, check_limit, check_text
+from .numerals import Phrase
 from .typography import plain
 
 # These scripts don't mark off words (or, in Korean, particles) with spaces, so each character
@@ -47,6 +49,7 @@ _TOUCHES = (("00", "01"), ("10", "11"))  # whether no space comes before a word,
 
 NUM_FEATURES = 5
 AFFIXES = slice(1, 4)  # the features that give away a word's spelling
+SHAPE, STEM, PLACE = 1, 3, 5  # the places in a word's `features` that a mark may take
 
 
 class Utterance:
@@ -64,6 +67,8 @@ class Utterance:
     """
 
     usual_values: Mapping[str, str] = {}  # how training spells its values, by their folded forms
+    numbers: Mapping[int, str | None] = {}  # the numeral of each word that is one, if it's readable
+    marks: Sequence[tuple[int, int, str]] = ()  # a word, a place in its features, and what is there
 
     def __init__(
         self, text: str, by_character: bool = True, joints: Sequence[str] = (), kept: str = ""
@@ -94,6 +99,52 @@ class Utterance:
         """Keep only so many words."""
         self._set_words([*zip(self.starts, self.ends, strict=True)][:count])
         self.read_as = self.read_as[:count]
+        self.numbers = {k: numeral for k, numeral in self.numbers.items() if k < count}
+        self.marks = [mark for mark in self.marks if mark[0] < count]
+
+    def words_within(self, start: int, end: int) -> range:
+        """Those that have a character in this range."""
+        return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
+
+    def read_numbers(self, phrases: Iterable[Phrase], as_words: Container[str]) -> None:
+        """Make each number outside quotes one word, which the encoder reads as a bare numeral.
+
+        So a parser that has only seen "12" also knows "a dozen". A number that is one of
+        `as_words` is read as itself.
+        """
+        read, places = dict(zip(self.starts, self.read_as, strict=True)), self.places()
+        ends, numerals = dict(zip(self.starts, self.ends, strict=True)), dict[int, str | None]()
+        for start, end, readings in phrases:
+            words, numeral = self.words_within(start, end), readings.get("number")
+            is_one_word = len(words) == 1 and ends.get(start) == end
+            if not is_one_word and any(places[k] != "out" for k in words):
+                continue
+            if numeral is None:
+                numerals |= {self.starts[k]: None for k in words}
+                continue
+            numerals[start], typed = numeral, plain(self.text[start:end])
+            if not is_one_word:
+                first, last = self.starts[words[0]], self.ends[words[-1]]
+                ends |= dict.fromkeys(self.starts[words.start : words.stop], 0)
+                for left, right in pairwise(sorted({first, start, end, last})):
+                    ends[left], read[left] = right, plain(self.text[left:right])
+            is_kept = typed.isalpha() and typed.casefold() in as_words
+            if not is_kept and places[words[0]] == "out":
+                read[start] = numeral.lstrip("-")
+        bounds = sorted((start, end) for start, end in ends.items() if end)
+        check_limit(len(bounds), MAX_WORDS, "the utterance", "words")
+        self._set_words(bounds)
+        self.read_as = [read[start] for start in self.starts]
+        self.numbers = {self.word_starting[start]: value for start, value in numerals.items()}
+
+    def read_as_sign(self, word: int) -> None:
+        """As a minus that touches the next word."""
+        self.read_as[word] = "-"
+        self.marks = [
+            *self.marks,
+            (word, PLACE, "place out 01 once"),
+            (word + 1, PLACE, "place out 10 once"),
+        ]
 
     def _spaces_at_edges(self) -> set[tuple[int, int]]:
         edges = set()
@@ -138,13 +189,16 @@ class Utterance:
                 repeats[first], repeats[k] = "first", "again"
         before, after = self.word_ending, self.word_starting
         rows = zip(words, self.starts, self.ends, places, repeats, strict=True)
-        return [
+        features = [
             (
                 *spelling_features(word),
                 f"place {place} {_TOUCHES[i in before][j in after]} {repeat}",
             )
             for word, i, j, place, repeat in rows
         ]
+        for k, at, mark in self.marks:
+            features[k] = (*features[k][:at], mark, *features[k][at + 1 :])
+        return features
 
 
 def _quotations(text: str) -> list[tuple[int, int]]:

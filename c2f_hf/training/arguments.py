@@ -4,11 +4,12 @@ Only the standard library is imported here, so that `c2f --help` is quick.
 """
 
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from typing import Any
 
 _FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors encoder copy_mode
     track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
-    recombination variation freeze_encoder base max_vocab_size""".split()
+    recombination variation freeze_encoder base max_vocab_size tools now locale""".split()
 _FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
 _FOR_TREES = ["tree_parser", "tree_loss", "projective"]
 
@@ -30,7 +31,23 @@ class ReadingArguments:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingArguments(ReadingArguments):
+class ToolArguments:
+    tools: str | list | None = _option(
+        "a JSON list of tools, as OpenAI, MCP or Anthropic spell it, or none; "
+        "by default a chat file's own",
+        metavar="FILE",
+    )
+    now: str | datetime | None = _option(
+        "the time from which ISO dates in the targets count, unless a row has a `now`",
+        metavar="TIME",
+    )
+    locale: str | None = _option(
+        "how requests write numbers and dates, such as en-GB or de; by default their language's"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingArguments(ReadingArguments, ToolArguments):
     """A setting left at None comes from the corpus's recipe, or else follows the data."""
 
     output_dir: str = _option("the folder for the checkpoint and its card", required=True)
@@ -152,6 +169,7 @@ class TrainingArguments(ReadingArguments):
     def conflict(self) -> str | None:
         """The first setting that is given where it would do nothing, if any is."""
         is_downstream, is_named = self.task != "dependencies", self.encoder not in (None, "none")
+        has_tools = self.tools not in (None, "none")
         rules = [
             (_FOR_PARSING, self.task != "parsing", f"is not for --task {self.task}"),
             (_FOR_DOWNSTREAM, not is_downstream, "is not for --task dependencies"),
@@ -164,6 +182,9 @@ class TrainingArguments(ReadingArguments):
             ),
             (["encoder"], self.syntax and is_named, "can't be combined with --syntax"),
             (["freeze_encoder", "base"], self.syntax, "can't be combined with --syntax"),
+            (["one_stage", "syntax"], has_tools, "can't be combined with --tools"),
+            (["copy_mode"], has_tools and self.copy_mode != "any", "must be any with --tools"),
+            (["locale"], self.from_pretrained, "can't change from that of --from-pretrained"),
             (["base"], self.from_pretrained, "can't be combined with --from-pretrained"),
             (["encoder_learning_rate"], self.freeze_encoder, "is not for a frozen encoder"),
             (

@@ -11,7 +11,10 @@ from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.tokenization_c2f import C2FTokenizer
 from ..search.settings import SPARE_LENGTH
 from ..syntax import C2FSyntaxTokenizer, C2FWithSyntax
+from ..text.codec import Codec
 from ..text.language import Language
+from ..text.reader import Reader
+from ..text.vocabulary import Vocabularies
 from .arguments import TrainingArguments
 from .base import start_from_base
 from .splits import Splits, fingerprint
@@ -20,13 +23,14 @@ from .trees import Syntax
 from .warm_start import grow_model
 
 _LEAST_TOKENS_PER_WORD = 2.0
+_BEAMS_FROM_BASE = 4  # such a parser is often in doubt, and its encoder costs more than the search
 
 
 def blank_tokenizer(language: Language, start: Start, syntax: Syntax | None) -> C2FTokenizer:
-    if syntax:
-        return C2FSyntaxTokenizer.for_language(language, tree=syntax.lexicon)
-    extras = {"pieces": start.encoder.pieces} if start.encoder else {}
-    return C2FTokenizer.for_language(language, **extras)
+    extras: dict[str, Any] = {"pieces": start.encoder.pieces} if start.encoder else {}
+    extras = {"tree": syntax.lexicon} if syntax else extras
+    codec = Codec(language, Vocabularies.empty(), True, extras, Reader(False, locale=start.locale))
+    return (C2FSyntaxTokenizer if syntax else C2FTokenizer).from_codec(codec)
 
 
 def new_model(
@@ -44,6 +48,7 @@ def new_model(
         settings |= {"encoder": encoder.settings, "encoder_source": encoder.source}
     if start.checkpoint:
         model = grow_model(start.checkpoint.model, tokenizer, **settings)
+        model.generation_config.num_beams = start.checkpoint.model.generation_config.num_beams
     elif syntax:
         model = C2FWithSyntax.from_tokenizer(tokenizer, **settings, tree=syntax.settings)
         syntax.initialize(model)
@@ -52,6 +57,7 @@ def new_model(
     if encoder:
         encoder.initialize(model)
         if start.base:
+            model.generation_config.num_beams = _BEAMS_FROM_BASE
             start_from_base(model, tokenizer, start.base, encoder)
     return model
 

@@ -14,13 +14,17 @@ from ..search.confidence import RAW, confidence
 
 # The prior's standard deviation for each weight, around those that change nothing. It is what
 # keeps a few dozen pairs, perhaps all parsed correctly, from teaching certainty.
-_SPREAD = np.array([1.5, 0.5, 0.5, 0.5, 1.0])
+_SPREAD = np.array([1.5, 0.5, 0.5, 0.5, 1.0, 1.0, 1.0, 1.0, 4.0])
+# No weight may point the wrong way: a likelier output is never held to be less often right.
+_BOUNDS = [(None, None), (0.1, None), (0, None), (None, None), (None, 0)]
+# What a call ignores lowers its confidence, even if no held-out pair ignores anything.
+_CALL_BOUNDS = [*_BOUNDS[:-1], (None, -0.3), (None, -1.5), (None, 0), (None, 0), (0, None)]
 _PRECISIONS = (90, 95)
 _FEWEST_ANSWERED = 10  # held-out pairs above a threshold, for it to be recommended
 
 
 class Judged(NamedTuple):
-    evidence: list[float] | None  # None if the output is not valid
+    evidence: list[float] | None  # None if the output is not valid, or not the network's
     right: bool
 
     def confidence(self, weights: Sequence[float] | None) -> float:
@@ -29,11 +33,12 @@ class Judged(NamedTuple):
 
 def judge(parser: Parser, pairs: Pairs) -> list[Judged]:
     equal = parser.codec.language.equal
-    requests = parser.answered([(text, None) for text in pairs.utterances], parser.options())
+    options = parser.options(now=pairs.nows)
+    requests = parser.answered([(text, None) for text in pairs.utterances], options)
     best = [next(iter(request.candidates), None) for request in requests]
     return [
         Judged(
-            found.evidence if found and found.valid else None,
+            found.evidence if found and found.valid and found.is_calibrated else None,
             equal(found.output if found else "", target),
         )
         for found, target in zip(best, pairs.targets, strict=True)
@@ -45,15 +50,15 @@ def fit_calibration(judged: Sequence[Judged]) -> list[float] | None:
     if not (valid := [row for row in judged if row.evidence]):
         return None
     evidence, right = (np.array(side, float) for side in zip(*valid, strict=True))
+    raw, spread = RAW[: evidence.shape[1]], _SPREAD[: evidence.shape[1]]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds, strayed = evidence @ weights, (weights - RAW) / _SPREAD
+        log_odds, strayed = evidence @ weights, (weights - raw) / spread
         value = (np.logaddexp(0, log_odds) - right * log_odds).sum() + strayed @ strayed / 2
-        return value, evidence.T @ (expit(log_odds) - right) + strayed / _SPREAD
+        return value, evidence.T @ (expit(log_odds) - right) + strayed / spread
 
-    # No weight may point the wrong way: a likelier output is never held to be less often right.
-    bounds = [(None, None), (0.1, None), (0, None), (None, None), (None, 0)]
-    return minimize(loss, RAW, jac=True, bounds=bounds).x.round(4).tolist()
+    bounds = _BOUNDS if len(raw) == len(_BOUNDS) else _CALL_BOUNDS
+    return minimize(loss, raw, jac=True, bounds=bounds).x.round(4).tolist()
 
 
 def outlook(judged: Sequence[Judged], weights: Sequence[float] | None) -> list[str]:

@@ -20,7 +20,7 @@ from ..modeling.one_stage import OneStage
 from ..modeling.stages import TwoStages
 from ..runtime.carried_code import carried_code
 from ..runtime.graph_network import INDEX_FILE, graph_file
-from ..text.codec import VOCAB_FILE
+from ..text.codec import TOOLS_FILE, VOCAB_FILE
 from .replacing import replace_together, settle
 
 STATE_NAME = "training_state.safetensors"
@@ -63,7 +63,7 @@ class OutputFolder:
             json.loads((self.path / RUN_NAME).read_text("utf-8")) if self._has(RUN_NAME) else None
         )
 
-    def claim(self, *, resume: bool, overwrite: bool) -> None:
+    def claim(self, *, resume: bool, overwrite: bool, has_tools: bool = False) -> None:
         """Take the folder for this run, unless that would destroy something unasked."""
         with self._reporting_failure():
             self.path.mkdir(parents=True, exist_ok=True)
@@ -81,7 +81,7 @@ class OutputFolder:
                 f"{self.path} holds an unfinished run: add --resume to continue it, "
                 "or --overwrite-output-dir to start again"
             )
-        elif found := next(filter(self._has, _worth_keeping()), None):
+        elif found := next(filter(self._has, _worth_keeping() + [TOOLS_FILE] * has_tools), None):
             raise InputError(
                 f"{self.path} already has a {found}: add --overwrite-output-dir to replace it"
             )

@@ -1,6 +1,9 @@
 """Semantic parsing as a task for the loop."""
 
+import json
 import logging
+import math
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import Checked, announce, check, summarize
+from ..data.checks import Checked, check
 from ..data.holding_out import folds, lessons_of
 from ..data.pairs import Pairs
 from ..data.recombination import recombine
 from ..data.variation import vary_endings, vary_values
+from ..data.worked_calls import as_expected
 from ..errors import InputError
 from ..evaluation.metrics import calibration_error
 from ..evaluation.scoring import score_parser
-from ..languages.database import open_database
+from ..hub.packaging import further_libraries
 from ..languages.registry import choose_language
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.torch_network import TorchNetwork
@@ -27,34 +31,19 @@ from ..text.words import NUM_FEATURES, Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
 from .calibration import Judged, fit_calibration, judge, outlook
-from .defaults import CROSS_VALIDATED, fill_in, fitted_to
+from .defaults import fill_in, fitted_to
 from .output import OutputFolder
 from .splits import Splits
-from .starting import MODEL_SETTINGS, Start, from_checkpoint, from_scratch
+from .starting import MODEL_SETTINGS, Start
 from .task import Results, Task
+from .tools import ToolTeaching
 from .trees import choose_syntax
 from .warm_start import read_word_vectors, rehearsal_pairs, set_word_vectors
 
 logger = logging.getLogger(__name__)
 
-_CASES_SHOWN = 5
 _ENOUGH_TO_TELL = 20  # validation rows, to see that the new pairs are learned
 _POOL_EPOCHS = 4  # how many epochs' worth of pairs are made up
-
-
-def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> "ParsingTask":
-    """Chooses the language and the start, and reports on the pairs."""
-    if args.from_pretrained:
-        args, start = from_checkpoint(args)
-        language = start.checkpoint.tokenizer.target_language
-    else:
-        language = _choose_language(args, splits.train, splits.language)
-        args, start = from_scratch(args, splits, language)
-    whole, is_default = splits.undivided, args.validation_share is None
-    if whole and is_default and args.freeze_encoder and len(whole) < CROSS_VALIDATED:
-        splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
-        language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
-    return ParsingTask(args, splits, processes, start, language, _check_splits(splits, language))
 
 
 class ParsingTask(Task):
@@ -72,6 +61,11 @@ class ParsingTask(Task):
         checked: Checked,
     ) -> None:
         pairs, old = checked.usable, start.checkpoint
+        voter = start.encoder if start.encoder and "votes" in start.encoder.settings else None
+        self._teaching = start.toolbox and ToolTeaching(args, start.toolbox, pairs, voter)
+        self._toolbox = self._teaching.toolbox if self._teaching else None
+        if self._teaching:
+            pairs = (checked := check(self._teaching.pairs, language)).usable
         self.splits, self.train_size, self._start = splits, len(pairs), start
         self._processes, self._states = processes, start.encoder and start.encoder.states
         self._judged: list[Judged] = []  # the folds' outputs, and their scores
@@ -85,7 +79,7 @@ class ParsingTask(Task):
             syntax = choose_syntax(args, splits.treebank_words() + words)
         tokenizer = old.tokenizer if old else blank_tokenizer(language, start, syntax)
         is_current = splits.state_version > 1
-        codec = tokenizer.codec.grown(
+        codec = replace(tokenizer.codec, toolbox=self._toolbox).grown(
             [*zip(pairs.utterances, pairs.targets, strict=True)],
             args.copy_mode or "any",
             learn_to_read=is_current,
@@ -97,7 +91,10 @@ class ParsingTask(Task):
         if args.word_vectors:
             vectors = read_word_vectors(args.word_vectors, set(codec.vocabularies.words.entries))
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        args = fill_in(args, fitted_to(args, len(pairs), len(splits.validation), processes))
+        usual = fitted_to(args, len(pairs), len(splits.validation), processes)
+        if self._teaching:
+            usual["num_train_epochs"] = self._teaching.fewer_epochs(usual["num_train_epochs"])
+        args = fill_in(args, usual)
 
         self.model = new_model(args, self.tokenizer, start, syntax, splits)
         limit_length(self.model, checked, old)
@@ -109,9 +106,10 @@ class ParsingTask(Task):
         config = self.model.config
         self.args = fill_in(args, {name: getattr(config, name) for name in MODEL_SETTINGS})
         self._encode_rows(pairs)
-        if start.encoder and "votes" in start.encoder.settings:
+        if voter:
             prototypes: Any = self.model.utterance_encoder.prototypes
-            start.encoder.set_prototypes(prototypes, codec, pairs)
+            descriptions = self._teaching.descriptions if self._teaching else {}
+            voter.set_prototypes(prototypes, codec, pairs, descriptions)
             if old:  # the new pairs show little of the old values
                 earlier = old.model.utterance_encoder.prototypes
                 prototypes[: len(earlier)] = earlier
@@ -126,8 +124,14 @@ class ParsingTask(Task):
         for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
             if count := round((rate or 0) * len(real)):
                 self._add_pool(make(real, language, _POOL_EPOCHS * count, args.seed), count)
+        for maker, rate in self._teaching.makers.items() if self._teaching else ():
+            count = math.ceil(rate * len(real))
+            self._add_pool(maker(_POOL_EPOCHS * count), count)
         if old and (count := args.rehearsal or 0):
-            self._add_pool(rehearsal_pairs(old, _POOL_EPOCHS * count, args.seed), count)
+            reminders = rehearsal_pairs(old, _POOL_EPOCHS * count, args.seed)
+            self._add_pool(
+                self._teaching.for_network(reminders) if self._teaching else reminders, count
+            )
         if self._states:
             self._states.fill([row["feature_ids"][:, NUM_FEATURES:] for row in self.rows])
 
@@ -139,6 +143,22 @@ class ParsingTask(Task):
                 self.rows.append(self.tokenizer.encode_pair(*pair))
         self._pools.append((np.arange(first, len(self.rows)), per_epoch))
 
+    def further_identity(self) -> dict[str, Any]:
+        locale, identity = self._start.locale, dict[str, Any]()
+        if self._toolbox:
+            described = json.dumps(
+                [self._toolbox.tools, str(self.args.now), self.splits.train.nows]
+            )
+            identity["the checksum of the tools and of now"] = zlib.crc32(described.encode())
+        return identity | ({"locale": locale.name} if self.args.locale else {})
+
+    def further_record(self) -> dict[str, Any]:
+        return {
+            "tools": len(self._toolbox.tools) if self._toolbox else 0,
+            "libraries": further_libraries(self.tokenizer.codec),
+            "beams": self.model.search_settings.num_beams,
+        }
+
     def epoch_rows(self, seed: int, epoch: int) -> np.ndarray:
         generator = np.random.default_rng([seed, epoch])
         samples = [generator.permutation(pool)[:count] for pool, count in self._pools]
@@ -149,9 +169,13 @@ class ParsingTask(Task):
             self.tokenizer.codec, model.grammar, TorchNetwork(model), model.search_settings
         )
 
+    def _expected(self, pairs: Pairs) -> Pairs:
+        return as_expected(pairs, self._toolbox, self._teaching.now if self._teaching else None)
+
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
-        pairs = self.splits.validation.select(rows)
-        outputs = [r["output"] for r in self._parser(model)(pairs.utterances, fallback=False)]
+        pairs = self._expected(self.splits.validation.select(rows))
+        results = self._parser(model)(pairs.utterances, fallback=False, now=pairs.nows)
+        outputs = [result["output"] for result in results]
         return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
 
     def save(self, model: Any, folder: Path) -> None:
@@ -167,13 +191,13 @@ class ParsingTask(Task):
             own = choose_language(kept.utterances, kept.targets, language.name, args.dialect)
             rest = replace(splits, train=kept)
             fold = ParsingTask(args, rest, self._processes, self._start, own, check(kept, own))
-            parser = fold._parser(fit(fold))
+            parser, held = fold._parser(fit(fold)), fold._expected(held)
             self._judged += judge(parser, held)
             self._fold_scores.append(score_parser(parser, held, database=splits.database)[0])
 
     def finish(self, output: OutputFolder) -> Results:
         parser, splits = Parser.from_pretrained(output.path), self.splits
-        judged = self._judged or judge(parser, splits.validation)
+        judged = self._judged or judge(parser, self._expected(splits.validation))
         weights = self.model.config.calibration = fit_calibration(judged)  # for the card
         saved = type(self.model.config).from_pretrained(output.path, calibration=weights)
         output.write(saved.save_pretrained)
@@ -183,9 +207,9 @@ class ParsingTask(Task):
         )
         results = {"validation": self._pooled(weights)} if self._judged else {}
         for name, pairs in splits.evaluated():
-            results[name] = score_parser(parser, pairs, database=splits.database, bleu=splits.bleu)[
-                0
-            ]
+            results[name], _ = score_parser(
+                parser, self._expected(pairs), database=splits.database, bleu=splits.bleu
+            )
         return results
 
     def _pooled(self, weights: Sequence[float] | None) -> dict[str, float]:
@@ -199,29 +223,3 @@ class ParsingTask(Task):
             [r.confidence(weights) for r in judged], [r.right for r in judged]
         )
         return pooled | {"examples": len(judged), "calibration_error": error}
-
-
-def _choose_language(args: TrainingArguments, pairs: Pairs, name: str | None) -> Language:
-    language = choose_language(pairs.utterances, pairs.targets, name, args.dialect)
-    logger.info("%s", announce(language, detected=not (name or args.dialect)))
-    return language
-
-
-def _check_splits(splits: Splits, language: Language) -> Checked:
-    """Report on all splits, and return the training pairs as checked."""
-    checked = check(splits.train, language)
-    others = [check(pairs, language, checked.joints) for _, pairs in splits.evaluated()]
-    report = "\n".join(summarize(checked, others, language, _CASES_SHOWN))
-    logger.log(
-        logging.WARNING if checked.problems or checked.refused else logging.INFO, "%s", report
-    )
-    # Rows that are not filled in yet say nothing about the language or the columns.
-    filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
-    if len(checked.usable) <= filled / 2:
-        row, reason = checked.problems[0]
-        raise InputError(
-            f"{splits.train.name}: most rows can't be used as {language.name}; row {row}: {reason}"
-        )
-    if splits.database:
-        open_database(splits.database, language)
-    return checked

@@ -3,14 +3,12 @@
 import copy
 import json
 import logging
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
 import numpy as np
 import torch
 from huggingface_hub import snapshot_download
@@ -20,7 +18,9 @@ from torch.nn.functional import normalize
 from tqdm.auto import tqdm
 from transformers import AutoTokenizer
 
+from ..calls.content_words import as_words
 from ..data.pairs import Pairs
+from ..data.request_language import language_of
 from ..errors import InputError
 from ..modeling.pretrained_encoder import fetch_transformer, read_pieces
 from ..runtime.hub_errors import hub_reason
@@ -39,7 +39,6 @@ REVISIONS = {
 }
 
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
-_IN_A_NAME = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _PIECES_AT_ONCE, _ROWS_AT_ONCE = 1_024, 4_096
 _MOST_CACHED = 2_500_000_000  # bytes; the states of further rows are computed at each use
 
@@ -116,12 +115,17 @@ class Pretrained(NamedTuple):
 
     def name_meanings(self, names: Iterable[str]) -> Tensor:
         """Likewise for names such as `set_alarm`, read as words."""
-        return self.meanings(Utterance(_IN_A_NAME.sub(" ", name)[:200]) for name in names)
+        return self.meanings(Utterance(as_words(name)) for name in names)
 
-    def set_prototypes(self, prototypes: Tensor, codec: Codec, pairs: Pairs) -> None:
-        """For each value that can be generated, the mean meaning of its name and its examples."""
+    def set_prototypes(
+        self, prototypes: Tensor, codec: Codec, pairs: Pairs, descriptions: Mapping[str, str]
+    ) -> None:
+        """For each value that can be generated, the mean meaning of its examples and of its
+        description, or else its name."""
         values, special = codec.vocabularies.values, len(SPECIAL_TOKENS)
-        prototypes[special:] = self.name_meanings(values.entries)
+        prototypes[special:] = self.meanings(
+            Utterance(descriptions.get(v) or as_words(v)) for v in values.entries
+        )
         meanings = self.meanings(map(codec.cut, pairs.utterances))
         for meaning, text, target in zip(meanings, pairs.utterances, pairs.targets, strict=True):
             used = set(codec.language.split(target, text).values) & values.ids.keys()
@@ -178,7 +182,7 @@ def frozen_encoder_of(checkpoint: Any) -> Pretrained | None:
 
 def default_encoder(utterances: Sequence[str]) -> Pretrained | None:
     """The frozen encoder for the language of these requests, or None if it can't be had."""
-    is_english = chardet.detect("\n".join(utterances).encode())["language"] == "en"
+    is_english = language_of(utterances) == "en"
     name = ENGLISH if is_english else MULTILINGUAL
     why = "" if is_english else ", as the requests don't seem to be English"
     logger.info("Encoder: %s, frozen%s (--encoder overrides)", name, why)

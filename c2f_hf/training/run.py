@@ -26,7 +26,7 @@ from .arguments import TrainingArguments
 from .defaults import fill_in, recipe
 from .loop import Loop, Progress, Schedule
 from .output import OutputFolder
-from .parsing import parsing_task
+from .parser_setup import parsing_task
 from .processes import on_main, own_accelerator
 from .sentences import ClassificationTask, DependencyTask
 from .splits import Splits, fingerprint, load_splits
@@ -81,10 +81,13 @@ def train(
             on_main(accelerator, lambda: check_access(repo_id))
         version = on_main(accelerator, lambda: output.state_version(resume=args.resume))
         splits = load_splits(args, train_data, validation_data, version)
+        has_tools = bool(args.tools or splits.train.tools or args.from_pretrained)
         try:
             on_main(
                 accelerator,
-                lambda: output.claim(resume=args.resume, overwrite=args.overwrite_output_dir),
+                lambda: output.claim(
+                    resume=args.resume, overwrite=args.overwrite_output_dir, has_tools=has_tools
+                ),
             )
             results = _train(args, splits, accelerator, output)
         finally:
@@ -113,12 +116,12 @@ def _train(
         "the number of processes": accelerator.num_processes,
         **settings,
     }
+    identity |= task.further_identity()
     if splits.treebank:
         identity["the treebank"] = fingerprint(splits.treebank)
     if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
-        vocabularies = json.dumps(
-            {k: v for k, v in task.tokenizer.saved().items() if k != "reader"}
-        )
+        saved, learned = task.tokenizer.saved(), ("reader", "spoken_keys", "toolbox")
+        vocabularies = json.dumps({k: v for k, v in saved.items() if k not in learned})
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:
@@ -153,6 +156,7 @@ def _train(
             "results": results,
             "outlook": list(task.outlook),
             "cross_validated": splits.is_cross_validated,
+            **task.further_record(),
             "settings": settings,
             "parameters": task.model.num_parameters(),
             **_circumstances(accelerator, progress),

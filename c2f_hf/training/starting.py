@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..calls.toolbox import Toolbox
 from ..data.corpora import get_corpus
 from ..errors import InputError
 from ..hub.loading import load_pipeline
 from ..modeling.configuration_c2f import C2FConfig
 from ..runtime.checkpoint import SHIPPED
 from ..text.language import Language
+from ..text.locales import Locale
 from .arguments import TrainingArguments, flag_name
 from .defaults import fill_in
 from .pretrained import ENGLISH, Pretrained, default_encoder, frozen_encoder_of, load_encoder
@@ -32,6 +34,8 @@ class Start(NamedTuple):
     encoder: Pretrained | None = None
     base: Any = None  # the base's pipeline
     base_credit: str | None = None
+    locale: Locale = Locale()
+    toolbox: Toolbox | None = None  # before it has learned from the pairs
 
 
 def from_checkpoint(args: TrainingArguments) -> tuple[TrainingArguments, Start]:

@@ -42,6 +42,14 @@ class Task(ABC):
     def cross_validate(self, fit: Callable[["Task"], Any]) -> None:  # noqa: B027
         """If that is due, have `fit` train models on parts of the pairs, and judge them."""
 
+    def further_identity(self) -> dict[str, Any]:
+        """What a resumed run must repeat, besides the settings and the pairs."""
+        return {}
+
+    def further_record(self) -> dict[str, Any]:
+        """What the card says of this kind of model alone."""
+        return {}
+
     def epoch_rows(self, seed: int, epoch: int) -> np.ndarray:
         return np.arange(self.train_size)
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from datetime import date
 from functools import partial
 
-from dateutil.relativedelta import relativedelta, weekday
-
+from .calendar_steps import relativedelta, weekday
 from .calendar_words import MONTHS, WEEKDAYS
 from .holidays import HOLIDAYS, InYear
 from .rules import Match, Rules, group

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from c2f_hf.calls.moments import FORMATS, find_moments, is_iso, same_moment, sample_phrase
+from c2f_hf.moments.formats import FORMATS, find_moments, is_iso, same_moment, sample_phrase
 from c2f_hf.text.locales import Locale
 from tests.support import run_python, without
 
@@ -348,7 +348,7 @@ def test_iso_values_are_compared_by_meaning():
 
 def test_english_needs_no_other_language_s_library():
     code = (
-        "from datetime import datetime; from c2f_hf.calls.moments import Locale, find_moments;"
+        "from datetime import datetime; from c2f_hf.moments.formats import Locale, find_moments;"
         "assert find_moments('May third', 'date', datetime.now(), Locale())"
     )
     run_python("-c", without("babel", "dateparser", "text_to_num") + code)

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
 
-from dateutil.easter import easter
-from dateutil.relativedelta import MO, SU, TH, relativedelta, weekday
+from .calendar_steps import easter, relativedelta
 
 InYear = Callable[[int], date]
 
@@ -14,11 +13,14 @@ def _fixed(month: int, day: int) -> InYear:
     return partial(date, month=month, day=day)
 
 
+MO, TH, SU = 0, 3, 6
+
+
 def _from_easter(days: int) -> InYear:
     return lambda year: easter(year) + timedelta(days)
 
 
-def _first(name: weekday, month: int, day: int) -> InYear:
+def _first(name: int, month: int, day: int) -> InYear:
     """The first such weekday on or after a day."""
     return lambda year: date(year, month, day) + relativedelta(weekday=name)
 

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 from typing import NamedTuple
 
-from dateutil.relativedelta import relativedelta
-
+from .calendar_steps import relativedelta
 from .calendar_words import UNITS
 from .iso import Length, iso_length
 from .rules import Found, Match, Rules, group

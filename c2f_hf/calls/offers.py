@@ -1,0 +1,120 @@
+"""The tools that a request may call, as a network that may never have seen them can write them."""
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, shortened
+from ..search.network import VOTE
+from ..text.vocabulary import Vocabularies
+from .call_grammar import STRUCTURE
+from .content_words import as_words, stems, stems_of_tool
+from .lessons import Lessons
+from .shapes import Call, Choice, Items, Record, Shapes, entry_of
+from .tool_lists import Tool
+
+Meanings = Callable[[Sequence[str]], np.ndarray]  # a unit vector for each text
+
+_ALIKE = 0.45  # the cosine from which any key that training knows may stand in for a new one
+_FAMILIAR = 0.075
+_TWIN = 0.12  # a function that is not offered counts only if it is nearer by this much
+
+
+def familiarity(words: Collection[str]) -> float:
+    """What a request's nearness gains from these of its words, which its tools are known by."""
+    return _FAMILIAR * min(len(words), 2)
+
+
+class Topic(NamedTuple):
+    """What a request is about, by its meaning alone."""
+
+    calls: Choice  # to decode among
+    margin: float  # by how much it is on topic, as a cosine
+    new_names: dict[str, float]  # if the functions have no examples, the log-probability of each
+
+
+class Offer:
+    """A function with examples is chosen by the network, and one without by its description.
+
+    The sketch vocabulary has no key for a new argument, so the known keys most like it stand in.
+    """
+
+    def __init__(
+        self,
+        tools: Sequence[Tool],
+        lessons: Lessons,
+        known: Vocabularies,
+        meanings: Meanings | None,
+    ) -> None:
+        self.shapes, self._lessons, ids = Shapes(tools), lessons, known.values.ids
+        calls = self.shapes.calls.values()
+        taught = [call for call in calls if entry_of(call.name) in ids]
+        self.new = [call for call in calls if entry_of(call.name) not in ids]
+        self.ids = [ids[entry_of(call.name)] for call in taught]
+        taught_words = (word for call in calls for word in lessons.words.get(call.name, ()))
+        self._stems = stems(taught_words).union(*map(stems_of_tool, calls))
+        withheld = map(entry_of, lessons.words.keys() - self.shapes.calls.keys())
+        self._withheld = [ids[entry] for entry in withheld if entry in ids]
+        self._taught, self._new = self._top(taught, lessons.has_none), self._top(self.new, False)
+        if meanings is None:
+            if self.new and not taught:
+                raise InputError(
+                    f"{shortened(self.new[0].name)} has no example, and only a parser with a "
+                    "frozen encoder can choose a function by its description"
+                )
+            return
+        if self.new:
+            self._meanings = meanings([as_words(c.name, c.description) for c in self.new])
+        keys = [t for t in known.sketch.entries if t.endswith(":") and t not in STRUCTURE[5:]]
+        for record in self.shapes.records if keys else ():
+            _find_stand_ins(record, keys, meanings)
+
+    def _top(self, calls: Sequence[Call], may_be_none: bool) -> Choice:
+        several = [Items(Choice(list(calls)), may_be_none)]
+        if not self._lessons.has_several:
+            several = [Items(Choice())] * may_be_none
+        return Choice([*calls, *several])
+
+    def topic(
+        self, words: Sequence[str], votes: np.ndarray | None, meaning: np.ndarray | None
+    ) -> Topic:
+        """Of a request with these words, and the encoder's `votes` and `meaning` if it has any."""
+        if not self.shapes.calls:
+            return Topic(self._taught, -1.0, {})
+        lessons = self._lessons
+        if votes is None or meaning is None or (least := lessons.least_nearness) is None:
+            return Topic(self._taught, 1.0, {})
+        taught, withheld = (votes[k].max(initial=-VOTE) / VOTE for k in (self.ids, self._withheld))
+        new = self._meanings @ meaning if self.new else np.empty(0)
+        is_new = bool(self.new) and (not self.ids or new.max() + lessons.named_edge > taught)
+        nearest = float(new.max() + lessons.named_gap if is_new else taught)
+        margin = nearest + familiarity(stems(words) & self._stems) - least
+        margin = min(margin, float(nearest + _TWIN - withheld)) if self._withheld else margin
+        if not is_new:
+            return Topic(self._taught, margin, {})
+        chances = VOTE * new - np.logaddexp.reduce(
+            VOTE * np.append(new, taught - lessons.named_edge)
+        )
+        names = {call.name: float(own) for call, own in zip(self.new, chances, strict=True)}
+        return Topic(self._new, margin, names)
+
+
+def _find_stand_ins(record: Record, keys: Sequence[str], meanings: Meanings) -> None:
+    """Give each new member the spare keys that are like it, and at least the likest."""
+    new = [name for token, name in record.keys.items() if token not in keys]
+    if not new or not (spare := [key for key in keys if key not in record.keys]):
+        return
+    named = meanings([as_words(name) for name in new])
+    described = meanings([as_words(name, record.descriptions[name]) for name in new])
+    likeness = (
+        meanings([as_words(json.loads(key[:-1])) for key in spare]) @ (named + described).T / 2
+    )
+    for key, row in zip(spare, likeness, strict=True):
+        if row.max() >= _ALIKE:
+            record.keys[key] = new[row.argmax()]
+    for member in (-likeness.max(0)).argsort():
+        free = [k for k in (-likeness[:, member]).argsort() if spare[k] not in record.keys]
+        if free and new[member] not in {record.keys.get(key) for key in spare}:
+            record.keys[spare[free[0]]] = new[member]

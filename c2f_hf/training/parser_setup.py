@@ -1,0 +1,92 @@
+"""What is settled before a parser trains: its language, locale, tools and start."""
+
+import logging
+from dataclasses import replace
+
+from ..calls.toolbox import Toolbox
+from ..data.checks import Checked, announce, check, summarize
+from ..data.pairs import Pairs
+from ..data.request_language import choose_locale
+from ..errors import InputError
+from ..languages.database import open_database
+from ..languages.registry import choose_language
+from ..text.language import Language
+from ..text.locales import EN_US, Locale
+from .arguments import TrainingArguments
+from .defaults import CROSS_VALIDATED
+from .parsing import ParsingTask
+from .splits import Splits
+from .starting import Start, from_checkpoint, from_scratch
+from .tools import choose_toolbox
+
+logger = logging.getLogger(__name__)
+
+_CASES_SHOWN = 5
+
+
+def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> ParsingTask:
+    """Announces each choice, and reports on the pairs."""
+    if args.from_pretrained:
+        args, start = from_checkpoint(args)
+        codec = start.checkpoint.tokenizer.codec
+        language, locale = codec.language, codec.reader.locale
+        toolbox = _choose_toolbox(args, splits, language, locale, codec.toolbox)
+    else:
+        language = _choose_language(args, splits.train, splits.language)
+        locale = _choose_locale(args, splits.train)
+        toolbox = _choose_toolbox(args, splits, language, locale, None)
+        args, start = from_scratch(args, splits, language)
+    start = start._replace(locale=locale, toolbox=toolbox)
+    whole, is_default = splits.undivided, args.validation_share is None
+    if whole and is_default and args.freeze_encoder and len(whole) < CROSS_VALIDATED:
+        splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
+        language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
+    checked = _check_splits(splits, language, start)
+    return ParsingTask(args, splits, processes, start, language, checked)
+
+
+def _choose_toolbox(
+    args: TrainingArguments, splits: Splits, language: Language, locale: Locale, old: Toolbox | None
+) -> Toolbox | None:
+    if language.name == "json" and splits.state_version > 1:
+        return choose_toolbox(args, splits.undivided or splits.train, locale, old, _CASES_SHOWN)
+    if args.tools not in (None, "none"):
+        raise InputError(f"--tools needs calls in JSON as targets, and these are {language.name}")
+    return None
+
+
+def _choose_language(args: TrainingArguments, pairs: Pairs, name: str | None) -> Language:
+    language = choose_language(pairs.utterances, pairs.targets, name, args.dialect)
+    logger.info("%s", announce(language, detected=not (name or args.dialect)))
+    return language
+
+
+def _choose_locale(args: TrainingArguments, pairs: Pairs) -> Locale:
+    if args.corpus and not args.locale:
+        return EN_US
+    if (locale := choose_locale(args.locale, pairs.utterances)) != EN_US and not args.locale:
+        logger.info("Locale: %s, for numbers and dates (detected; --locale overrides)", locale.name)
+    return locale
+
+
+def _check_splits(splits: Splits, language: Language, start: Start) -> Checked:
+    """Report on all splits, and return the training pairs as checked."""
+    checked = check(splits.train, language, locale=start.locale)
+    others = [
+        check(pairs, language, checked.joints, start.locale) for _, pairs in splits.evaluated()
+    ]
+    lines = summarize(checked, others, language, _CASES_SHOWN, has_tools=bool(start.toolbox))
+    report = "\n".join(lines)
+    logger.log(
+        logging.WARNING if checked.problems or checked.refused else logging.INFO, "%s", report
+    )
+    # Rows that are not filled in yet say nothing about the language or the columns.
+    filled = sum(map(all, zip(splits.train.utterances, splits.train.targets, strict=True)))
+    if len(checked.usable) <= filled / 2:
+        row, reason = checked.problems[0]
+        raise InputError(
+            f"{splits.train.name}: most rows can't be used as {language.name}; row {row}: {reason}"
+        )
+    if splits.database:
+        open_database(splits.database, language)
+    return checked

@@ -1,0 +1,118 @@
+"""What training does otherwise for a parser with tools."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from ..calls.content_words import as_words
+from ..calls.shapes import entry_of
+from ..calls.tool_lists import read_tools
+from ..calls.toolbox import Toolbox
+from ..data.call_lessons import WorkedPairs, blank_toolbox, lessons_from
+from ..data.made_up_calls import CallMaker
+from ..data.pairs import Pairs
+from ..errors import InputError
+from ..runtime.options import moment
+from ..text.locales import Locale
+from .arguments import TrainingArguments
+from .pretrained import Pretrained
+from .topics import off_topic_requests, with_topics
+
+logger = logging.getLogger(__name__)
+
+_FEW = 2_000  # pairs, below which others are made up
+_MOST_MADE_FROM = 500  # more pairs than this get no more of them
+_TRIES = 8
+
+Maker = Callable[[int], Sequence[tuple[str, str]]]
+
+
+def choose_toolbox(
+    args: TrainingArguments, pairs: Pairs, locale: Locale, old: Toolbox | None, cases_shown: int
+) -> Toolbox | None:
+    """The named tools, or else a checkpoint's, or else a chat file's own. Reports on them."""
+    if args.tools == "none":
+        if old:
+            raise InputError("--tools none can't take its tools from --from-pretrained")
+        return None
+    if args.tools is not None and args.from_pretrained and not old:
+        raise InputError("--tools can't be added to a checkpoint that was trained without")
+    if args.tools is not None:
+        toolbox = blank_toolbox(read_tools(args.tools), pairs, locale)
+    elif old:
+        toolbox = old
+    elif pairs.tools and not (args.one_stage or args.syntax or args.from_pretrained):
+        try:
+            toolbox = blank_toolbox(read_tools(pairs.tools), pairs, locale)
+        except InputError as error:
+            logger.warning("The tools of %s are not used: %s", pairs.name, error)
+            return None
+        logger.info("Using the tools of %s (--tools overrides)", pairs.name)
+    else:
+        return None
+    toolbox = replace(toolbox, lessons=old.lessons) if old else toolbox
+    worked = WorkedPairs.of(pairs, toolbox, moment(args.now))
+    report = worked.report(toolbox, cases_shown)
+    logger.log(logging.WARNING if worked.problems else logging.INFO, "%s", "\n".join(report))
+    if len(worked.problems) >= len(worked.rows):
+        row, why = worked.problems[0]
+        if args.tools is None and not old:
+            logger.warning("The tools of %s are not used, as most rows don't suit them", pairs.name)
+            return None
+        raise InputError(f"{pairs.name}: most rows don't suit the tools; row {row}: {why}")
+    return toolbox
+
+
+class ToolTeaching:
+    """A toolbox with the lessons of some pairs, and those `pairs` as the network gets them."""
+
+    def __init__(
+        self, args: TrainingArguments, toolbox: Toolbox, pairs: Pairs, voter: Pretrained | None
+    ) -> None:
+        """With no encoder to tell what is off topic, the network learns it from examples."""
+        self.now = moment(args.now)
+        if not voter and not toolbox.lessons.has_none:
+            pairs = _with_off_topic(pairs)
+        worked = WorkedPairs.of(pairs, toolbox, self.now)
+        toolbox = replace(toolbox, lessons=lessons_from(worked.rows, toolbox.lessons))
+        if voter:
+            toolbox = replace(toolbox, lessons=with_topics(toolbox, worked.rows, voter))
+        self.toolbox, self.pairs = toolbox, worked.for_network()
+        maker = CallMaker(worked.rows, toolbox, args.seed)
+        rates = {
+            maker.with_other_values: 1.5,
+            maker.with_one_left_out: 0.75,
+            maker.with_other_order: 1.5 * toolbox.lessons.has_several,
+            maker.with_several_calls: 1.0,
+        }
+        is_due = len(pairs) < _FEW and args.recombination != 0
+        scale = min(1, _MOST_MADE_FROM / len(pairs))
+        # Each that has anything to make, with how many pairs it adds to an epoch for a real one.
+        self.makers: dict[Maker, float] = {
+            make: scale * rate for make, rate in rates.items() if is_due and rate and make(_TRIES)
+        }
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """For the entries of the value vocabulary that are functions."""
+        calls = self.toolbox.shapes.calls.values()
+        return {entry_of(call.name): as_words(call.name, call.description) for call in calls}
+
+    def fewer_epochs(self, usual: int) -> int:
+        """Each is longer by the made-up pairs, which teach less than as many real ones."""
+        return math.ceil(usual / (1 + sum(self.makers.values())) ** 0.55)
+
+    def for_network(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Further pairs, whose dates count from the clock."""
+        given = Pairs("", [*range(len(pairs))], [t for t, _ in pairs], [t for _, t in pairs])
+        own = WorkedPairs.of(given, self.toolbox, datetime.now()).for_network()
+        return [*zip(own.utterances, own.targets, strict=True)]
+
+
+def _with_off_topic(pairs: Pairs) -> Pairs:
+    texts = off_topic_requests()[: max(len(pairs) // 3, 10)]
+    nows = pairs.nows and pairs.nows + [None] * len(texts)
+    rows, targets = pairs.rows + [0] * len(texts), pairs.targets + ["[]"] * len(texts)
+    return Pairs(pairs.name, rows, pairs.utterances + texts, targets, nows)

@@ -1,0 +1,75 @@
+"""Where a parser's topics end: how near a request must be to some function, or it gets no call."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..calls.content_words import as_words, stems, stems_of_tool
+from ..calls.lessons import Lessons
+from ..calls.offers import familiarity
+from ..calls.toolbox import Toolbox
+from ..data.worked_calls import Worked
+from ..text.words import Utterance
+from .pretrained import Pretrained
+
+_OFF_TOPIC = Path(__file__).parent.parent / "data" / "off_topic.txt"
+_TURNED_AWAY = 0.04  # the most of the examples that would be, each left out in turn
+_MISLED = 0.02  # and that would be taken for a function that has only a description
+_CAUGHT = 0.85  # of the bundled off-topic requests; no more is sought, as some may be on topic
+
+
+def off_topic_requests() -> list[str]:
+    return _OFF_TOPIC.read_text("utf-8").splitlines()
+
+
+def with_topics(toolbox: Toolbox, rows: Sequence[Worked], encoder: Pretrained) -> Lessons:
+    """The toolbox's lessons, with those on nearness."""
+    calls, lessons = toolbox.shapes.calls, toolbox.lessons
+    rows = [row for row in rows if row.calls]
+    if lessons.least_nearness is not None or not rows:  # a few new pairs say less than the old did
+        return lessons
+    described = encoder.meanings(Utterance(as_words(c.name, c.description)) for c in calls.values())
+    meanings = encoder.meanings(row.findings.utterance for row in rows)
+    uses = torch.tensor([[name in row.functions for name in calls] for row in rows]).float()
+    sums = (described + uses.T @ meanings)[is_taught := uses.any(0)]
+    nearness = _left_out_cosines(meanings, sums, uses[:, is_taught]).amax(1)
+
+    strangers = [Utterance(text) for text in off_topic_requests()]
+    strange = (encoder.meanings(strangers) @ normalize(sums).T).amax(1)
+    gains, strange_gains = _familiarities(rows, strangers, toolbox)
+    least = min(
+        (nearness + gains).quantile(_TURNED_AWAY), (strange + strange_gains).quantile(_CAUGHT)
+    )
+
+    cosines = meanings @ described.T
+    gap = (nearness - cosines.where(uses > 0, -1).amax(1)).mean()
+    edge = min(gap, (nearness - cosines.where(uses == 0, -1).amax(1)).quantile(_MISLED))
+    least, gap, edge = (round(float(own), 4) for own in (least, gap, edge))
+    return replace(lessons, least_nearness=least, named_gap=gap, named_edge=edge)
+
+
+def _familiarities(
+    rows: Sequence[Worked], strangers: Sequence[Utterance], toolbox: Toolbox
+) -> tuple[Tensor, Tensor]:
+    """Those of the rows, each left out in turn, and those of the strangers."""
+    taught = [stems(row.words_outside_values) for row in rows]
+    counts = Counter(own for words in taught for own in words)
+    counts.update(own for call in toolbox.shapes.calls.values() for own in stems_of_tool(call))
+    requests = [*(row.findings.utterance for row in rows), *strangers]
+    gains = [
+        familiarity([own for own in stems(request.read_as) if counts[own] > (own in left_out)])
+        for request, left_out in zip_longest(requests, taught, fillvalue=set())
+    ]
+    return torch.tensor(gains[: len(rows)]), torch.tensor(gains[len(rows) :])
+
+
+def _left_out_cosines(meanings: Tensor, sums: Tensor, uses: Tensor) -> Tensor:
+    """`[row, function]`: with each prototype as it would be without that row."""
+    dots = meanings @ sums.T
+    return (dots - uses) / (sums.square().sum(1) - uses * (2 * dots - 1)).clamp(min=1e-6).sqrt()

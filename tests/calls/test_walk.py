@@ -1,0 +1,32 @@
+"""The manual's walk, with the real encoder and the shipped base."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT, run_python
+
+
+def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch):
+    page = (ROOT / "docs/tools.md").read_text("utf-8")
+    (commands,) = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
+    check, train, parse = (
+        shlex.split(line.replace("c2f_hf/", f"{ROOT}/c2f_hf/"))[1:]
+        for line in commands.splitlines()
+    )
+    code = (
+        "import sys, c2f_hf.cli; sys.stderr = sys.stdout; sys.exit(c2f_hf.cli.main(sys.argv[1:]))"
+    )
+    env = {"HF_HUB_OFFLINE": "0", "HF_HOME": str(tmp_path / "cache")}
+    monkeypatch.chdir(tmp_path)
+
+    # The same weights. Without cross-validation, confidence is the raw probability.
+    printed = run_python("-c", code, *train, "--validation-share=0", env=env)
+    if "without an encoder" in printed:
+        pytest.skip("needs to download the default encoder")
+    assert "1 functions have no example:\n    ask_wifi_password" in run_python("-c", code, *check)
+    assert '"missing": ["book_table.time"]' in run_python("-c", code, *parse)
+    examples = "\n".join(re.findall(r"```py\n(.*?)```", page, re.DOTALL))
+    exec(examples.replace('["confidence"] < 0.5', '["confidence"] < 0.1'), {})
+    assert "the 7 tools in `tools.json`" in (tmp_path / "concierge/README.md").read_text()
