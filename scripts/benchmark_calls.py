@@ -18,7 +18,6 @@ from datasets import Dataset
 
 from c2f_hf import InputError, Parser, train
 from c2f_hf.data.download import corpus_file
-from c2f_hf.evaluation.metrics import calibration_error
 from c2f_hf.text.language import share
 
 CORPORA = ["clinc", "hwu64", "topv2/weather", "topv2/reminder", "home_assistant", "sgd", "bfcl"]
@@ -61,10 +60,10 @@ def trained(corpus: str, seed: int, work: Path) -> Parser:
         "call": [json.dumps(r["call"]) for r in rows],
     }
     if not (folder / "README.md").exists():
-        pairs = Dataset.from_dict(columns)
-        train(
-            pairs, output_dir=folder, tools=tools_of(corpus), seed=seed, overwrite_output_dir=True
-        )
+        settings: dict[str, Any] = {"tools": tools_of(corpus), "seed": seed}
+        # The others would be cross-validated, which takes long and changes no output.
+        settings |= {} if corpus == "sgd" else {"validation_share": 0}
+        train(Dataset.from_dict(columns), output_dir=folder, overwrite_output_dir=True, **settings)
     return Parser.from_pretrained(folder)
 
 
@@ -108,10 +107,7 @@ def figures_of(results: Sequence[Row], rows: Sequence[Row]) -> dict[str, float]:
         name: round(100 * share(own for own, flag in zip(right, flags, strict=True) if flag), 2)
         for name, flags in parts.items()
         if any(flags)
-    } | {
-        "calibration error": calibration_error([result["confidence"] for result in results], right),
-        "refused": sum("refused" in result for result in results),
-    }
+    } | {"refused": sum("refused" in result for result in results)}
 
 
 def cost_of_a_long_list(parser: Parser, rows: Sequence[Row]) -> dict[str, float]:

@@ -13,14 +13,18 @@ from .wording import Wording
 
 _UNIT = f"(?:{'|'.join(sorted(UNITS, reverse=True))})"
 _NUMBER = r"\d{1,20}(?:\.\d{1,20}|/[1-9]\d?)?"
-_FILLER = "(?:(?:more|extra|additional|further|full|whole|entire|straight|solid|short|calendar) )?"
+_FILLER = (
+    "(?:(?:more|extra|additional|further|full|whole|entire|straight|solid|short|long|calendar"
+    "|consecutive|billable|paid|unpaid|overtime) )?"
+)
 _PART = "(?:a half|half|a quarter|3 quarters|1/2)"
 _TERM = f"({_NUMBER}|an?|another) {_FILLER}({_UNIT})(?: and ({_PART})(?! {_UNIT} ))?"
 _PARTS = {"a quarter": Fraction(1, 4), "3 quarters": Fraction(3, 4)}
 _NEXT_UNIT = {"h": "minute", "hour": "minute", "minute": "second"}
 _FIRST_TERM = re.compile(f"{_TERM} ")
 _LATER_TERM = re.compile(f"(?:, )?(?:and |plus )?{_TERM} ")
-_BARE_REST = re.compile(r"(?:and (?=\d\d ))?([0-5]?\d) (?!am |pm |oclock |\d\d )")
+# A lone 1 is the pronoun of "a 25 minute one".
+_BARE_REST = re.compile(r"(?:and (?=\d\d ))?([0-5]\d|[2-9]) (?!am |pm |oclock |\d\d )")
 # Other languages put their "ago" first.
 _LEAD = re.compile("(?:in|within|after|(?P<back>ago)) (?:(?:about|around|exactly|like|just) )?")
 _TAIL = re.compile("(?:(?P<back>ago|back(?! to ))|from (?:right )?now|hence) ")

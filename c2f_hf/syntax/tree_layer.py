@@ -58,7 +58,7 @@ class TreeLayer(nn.Module):
     def score(self, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
         """Arc scores `[batch, dependent, head]`, and how many words each row has."""
         ids = feature_ids[..., -LEXICON_WIDTH:]
-        states, mask, _ = self.encoder(ids[..., 0], ids[..., 1:], ids[..., 0] != PAD)
+        states, mask, *_ = self.encoder(ids[..., 0], ids[..., 1:], ids[..., 0] != PAD)
         states = states + self.upper(self.dropout(states), mask)
         states = self.dropout(root_first(Encoded(states, mask)))
         dependents, heads = self.as_dependent(states), self.as_head(states)

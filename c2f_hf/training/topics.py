@@ -1,9 +1,8 @@
 """Where a parser's topics end: how near a request must be to some function, or it gets no call."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
 import torch
@@ -50,8 +49,8 @@ def with_topics(toolbox: Toolbox, rows: Sequence[Worked], encoder: Pretrained) -
     cosines = meanings @ described.T
     gap = (nearness - cosines.where(uses > 0, -1).amax(1)).mean()
     edge = min(gap, (nearness - cosines.where(uses == 0, -1).amax(1)).quantile(_MISLED))
-    least, gap, edge = (round(float(own), 4) for own in (least, gap, edge))
-    return replace(lessons, least_nearness=least, named_gap=gap, named_edge=edge)
+    found = [round(float(own), 4) for own in (least, gap, edge)]
+    return replace(lessons, least_nearness=found[0], named_gap=found[1], named_edge=found[2])
 
 
 def _familiarities(
@@ -61,12 +60,12 @@ def _familiarities(
     taught = [stems(row.words_outside_values) for row in rows]
     counts = Counter(own for words in taught for own in words)
     counts.update(own for call in toolbox.shapes.calls.values() for own in stems_of_tool(call))
-    requests = [*(row.findings.utterance for row in rows), *strangers]
-    gains = [
-        familiarity([own for own in stems(request.read_as) if counts[own] > (own in left_out)])
-        for request, left_out in zip_longest(requests, taught, fillvalue=set())
-    ]
-    return torch.tensor(gains[: len(rows)]), torch.tensor(gains[len(rows) :])
+
+    def gain(request: Utterance, left_out: Collection[str] = ()) -> float:
+        return familiarity([own for own in stems(request.read_as) if counts[own] > (own in left_out)])
+
+    gains = [gain(row.findings.utterance, own) for row, own in zip(rows, taught, strict=True)]
+    return torch.tensor(gains), torch.tensor([*map(gain, strangers)])
 
 
 def _left_out_cosines(meanings: Tensor, sums: Tensor, uses: Tensor) -> Tensor:

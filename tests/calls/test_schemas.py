@@ -66,7 +66,7 @@ def with_definitions(definitions, **properties):
 
 
 DOUBLING = {
-    f"d{k}": {"properties": dict.fromkeys("abcdefgh", {"$ref": f"#/$defs/d{k + 1}"})}
+    f"d{k}": {"properties": {name: {"$ref": f"#/$defs/d{k + 1}"} for name in "abcdefgh"}}
     for k in range(7)
 } | {"d7": {}}
 

@@ -206,6 +206,8 @@ DURATIONS = """
     <1h30> | PT1H30M
     <2h15m> | PT2H15M
     <an hour fifteen> | PT1H15M
+    a <25 minute> one | PT25M
+    <3 billable hours> | PT3H
     <1:30:00> | PT1H30M
     <3 minutes and 20 seconds> | PT3M20S
     <36 hours> | PT36H
