@@ -46,10 +46,12 @@ def test_the_table_of_languages_shows_real_sketches():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([\w./#-]+)\)", (ROOT / page).read_text("utf-8")):
+    prose = re.sub(r"`[^`\n]+`", "code", (ROOT / page).read_text("utf-8"))
+    for link in re.findall(r"\]\(([\w./#-]+)\)", prose):
         name, _, anchor = link.partition("#")
         target = (ROOT / page).parent / name if name else ROOT / page
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link
+            slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert anchor in slugs, link

@@ -151,7 +151,7 @@ class _Reader:
                 waiting += node.value
 
     def _read_block(self, block: Node) -> None:
-        fields = self._fields(block, "a block such as '- intent: greet'")
+        fields = self._mapping(block, "a block such as '- intent: greet'")
         kind = next((k for k in ("intent", "synonym", "regex", "lookup") if k in fields), None)
         if kind is None:
             self._doubt(self._line(block), "starts no intent or synonym, so its block was skipped")
@@ -180,7 +180,7 @@ class _Reader:
         if not isinstance(node, ScalarNode):
             wanted = "an example's text: write 'examples: |' above lines that start with '- '"
             for item in self._items(node, wanted):
-                fields = self._fields(item, wanted) if isinstance(item, MappingNode) else {}
+                fields = self._mapping(item, wanted) if isinstance(item, MappingNode) else {}
                 if example := self._scalar(fields.get("text", item), wanted):
                     yield self._line(item), example
             return
@@ -193,7 +193,7 @@ class _Reader:
             elif written[:1] == "-" and written[1:]:
                 yield line, written[1:].strip()
 
-    def _fields(self, node: Node, wanted: str) -> dict[str, Node]:
+    def _mapping(self, node: Node, wanted: str) -> dict[str, Node]:
         if not isinstance(node, MappingNode):
             raise InputError(f"line {self._line(node)} should hold {wanted}")
         fields: dict[str, Node] = {}
@@ -206,7 +206,7 @@ class _Reader:
             fields[name] = value
         if merged := fields.pop("<<", None):
             for other in merged.value if isinstance(merged, SequenceNode) else [merged]:
-                fields = self._fields(other, wanted) | fields
+                fields = self._mapping(other, wanted) | fields
         return fields
 
     def _items(self, node: Node, wanted: str) -> list[Node]:

@@ -46,22 +46,22 @@ class Wording:
         self.words = [token.word for token in self.tokens]
         self.text = "".join(word + " " for word in self.words)
         self.places = [0, *accumulate(len(word) + 1 for word in self.words)]
-        self._index = {place: k for k, place in enumerate(self.places)}
+        self._token_at = {place: k for k, place in enumerate(self.places)}
 
     def word(self, place: int, step: int = 0) -> str:
         """The word at a place, or so many words from it."""
-        k = self._index[place] + step
+        k = self._token_at[place] + step
         return self.words[k] if 0 <= k < len(self.words) else ""
 
     def next_place(self, place: int) -> int:
-        return self.places[self._index[place] + 1]
+        return self.places[self._token_at[place] + 1]
 
     def typed_bounds(self, start: int, end: int) -> tuple[int, int]:
-        return self.tokens[self._index[start]].start, self.tokens[self._index[end] - 1].end
+        return self.tokens[self._token_at[start]].start, self.tokens[self._token_at[end] - 1].end
 
     def is_in_words(self, place: int) -> bool:
         """Whether the number at a place was spelled out."""
-        return self.typed[self.tokens[self._index[place]].start].isalpha()
+        return self.typed[self.tokens[self._token_at[place]].start].isalpha()
 
     def has_noun(self, place: int) -> bool:
         """Whether a number that ends here may be counting something."""

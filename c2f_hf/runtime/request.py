@@ -57,15 +57,15 @@ class Request:
             if not all(kind.fits(value) for value, kind in language.with_kinds(parts)):
                 continue  # as when `none` is copied into a name as `None`
             try:
-                language.check_values(parts, codec.copied(output.choices))
+                language.check_values(parts, copied := codec.copied(output.choices))
             except InputError as error:
                 if output is not outputs[0] or self.count_valid():
                     continue
                 # The next candidate would hold a part of the value, and pass for the answer.
                 self.error, self.candidates = str(error), []
                 return
-            if codec.spoken_keys and "sketch_ids" not in self.fields:
-                parts = without_inventions(parts, self.utterance, language, codec.spoken_keys)
+            if (spoken := codec.spoken_keys) and "sketch_ids" not in self.fields:
+                parts = without_inventions(parts, copied, self.utterance, language, spoken)
             if (text := language.join(*parts)) in invalid:
                 continue
             signs = evidence(output, ignored_words=sum(word not in text for word in unknown))

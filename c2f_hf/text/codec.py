@@ -71,11 +71,7 @@ class Codec:
     toolbox: Any = None  # `Tools`, to this folder
 
     def __post_init__(self) -> None:
-        _, sketch, values, _ = self.vocabularies
-        self._sorted_values = sorted(values.entries) or [""]
-        if self.reader.numbers is None:  # it has learned from no pairs
-            kinds = self.language.sketch_holes(sketch.entries)
-            self.reader = self.reader.with_numbers_for(self.language.kinds[k] for k in kinds)
+        self._sorted_values = sorted(self.vocabularies.values.entries) or [""]
 
     @classmethod
     def from_saved(

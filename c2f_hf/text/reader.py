@@ -30,7 +30,7 @@ class Reader:
 
     `spaced_words` are the commonest words of a parser that learned an unspaced script only later.
     A request that they dominate is cut as it was before. `numbers` is "signed", "unsigned" or
-    "off", and None until a codec settles it. A parser `knows_numbers` if it was trained so.
+    "off". A parser `knows_numbers` if it was trained to read them from its start.
     """
 
     by_character: bool = True
@@ -38,7 +38,7 @@ class Reader:
     kept: str = ""
     spaced_words: Sequence[str] = ()
     casing: Casing = field(default_factory=Casing)
-    numbers: str | None = None
+    numbers: str = "off"
     knows_numbers: bool = False
     locale: Locale = field(default_factory=Locale)
 
@@ -75,7 +75,7 @@ class Reader:
                 utterance = whole
         if self.casing.words:
             self.casing.restore(utterance)
-        if self.numbers in ("signed", "unsigned"):
+        if self.numbers != "off":
             self._read_numbers(utterance, known)
         return utterance
 
@@ -110,7 +110,7 @@ class Reader:
         else:
             reader = self
         if self.numbers == "off" or not old_words:
-            reader = replace(reader, knows_numbers=True)
+            reader = replace(reader, knows_numbers=self.knows_numbers or not old_words)
             reader = reader.with_numbers_for(k for _, values in examples for _, k in values)
             reader = reader._with_numbers_that_copy(examples)
         utterances = [replace(reader, numbers="off").cut(text) for text, _ in examples]
@@ -120,7 +120,7 @@ class Reader:
     def _with_numbers_that_copy(self, examples: Sequence[Example]) -> Self:
         """Less is read into numbers if that would cost these pairs values, as 200 in "1,200"."""
         ways = ["signed", "unsigned", "off"]
-        readers = [replace(self, numbers=way) for way in ways[ways.index(str(self.numbers)) :]]
+        readers = [replace(self, numbers=way) for way in ways[ways.index(self.numbers) :]]
         counts = [sum(r._count_copied(*example) for example in examples) for r in readers]
         enough = max(counts) - max(1, _FEW_LOST * max(counts))
         return next(r for r, count in zip(readers, counts, strict=True) if count >= enough)

@@ -28,12 +28,16 @@ def grown_keys(
 
 
 def without_inventions(
-    parts: Split, utterance: Utterance, language: Language, spoken: SpokenKeys
+    parts: Split,
+    copied: Sequence[bool],
+    utterance: Utterance,
+    language: Language,
+    spoken: SpokenKeys,
 ) -> Split:
     """Less each member that has a spoken key, and a value that is neither said nor implied."""
     invented = {
         position
-        for member, value, is_said in _members(parts, utterance, language)
+        for member, value, is_said in _members(parts, utterance, language, copied)
         if not is_said and value not in spoken.get(parts.sketch[member.start], [value])
         for position in member
     }
@@ -45,10 +49,12 @@ def without_inventions(
 
 
 def _members(
-    parts: Split, utterance: Utterance, language: Language
+    parts: Split, utterance: Utterance, language: Language, copied: Sequence[bool] = ()
 ) -> Iterator[tuple[range, str, bool]]:
     """Each with its value, and whether the utterance has that."""
     if members := language.members(parts.sketch):
         for hole, (value, kind) in enumerate(language.with_kinds(parts)):
             if hole in members:
-                yield members[hole], value, find_span(utterance, value, kind) is not None
+                is_copied = bool(copied) and copied[hole]
+                is_said = is_copied or find_span(utterance, value, kind) is not None
+                yield members[hole], value, is_said

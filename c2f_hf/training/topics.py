@@ -62,7 +62,9 @@ def _familiarities(
     counts.update(own for call in toolbox.shapes.calls.values() for own in stems_of_tool(call))
 
     def gain(request: Utterance, left_out: Collection[str] = ()) -> float:
-        return familiarity([own for own in stems(request.read_as) if counts[own] > (own in left_out)])
+        return familiarity(
+            [own for own in stems(request.read_as) if counts[own] > (own in left_out)]
+        )
 
     gains = [gain(row.findings.utterance, own) for row, own in zip(rows, taught, strict=True)]
     return torch.tensor(gains), torch.tensor([*map(gain, strangers)])

@@ -33,15 +33,17 @@ def copies(language, target, dialect=None, tries=400):
     codec, generator = tokenizer.codec, random.Random(target)
     first_span = len(codec.vocabularies.sketch) + len(codec.vocabularies.values)
     labels = tokenizer("zz 99", text_target=target)["labels"]
+    kinds = codec.language.sketch_holes(codec.language.split(target).sketch)
     for _ in range(tries):
         utterance = codec.cut("go " + "".join(generator.choices(PIECES, k=generator.randint(1, 7))))
         choices, values = list(labels), []
         for position in (k for k, label in enumerate(labels) if label >= first_span):
+            kind = kinds[position - len(labels)]  # the labels end with one for each hole
             first, last = sorted(generator.choices(range(len(utterance)), k=2))
             first = generator.choice([first, last])
             span = pack_span(first, last, generator.choice([0, 0, *range(NUM_STYLES)]))
             choices[position] = first_span + span
-            values.append(read_span(utterance, span))
+            values.append(read_span(utterance, span, codec.language.kinds[kind]))
         request = Request(utterance, codec.encode(utterance))
         output = Hypothesis(-1.0, 0, 0, tuple(choices), (-1.0,), None)
         request.consider([output], codec, [codec.language.is_well_formed], 1)

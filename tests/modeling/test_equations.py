@@ -8,8 +8,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from c2f_hf.text.spans import STYLES, pack_span
 from c2f_hf.text.vocabulary import END, UNKNOWN
-from c2f_hf.text.words import Utterance
 from tests.support import PAIRS, tiny
+
+NUMBER_WORDS = {"first": "1"}
 
 
 def lstm_step(layer, x, h, c):
@@ -44,7 +45,11 @@ def context(query, states):
 def worked_losses(tokenizer, model, text, target):
     language, (_, sketch_vocabulary, values, _) = tokenizer.target_language, tokenizer.vocabularies
     sketch, gold_values = language.split(target, text)
-    row, utterance = tokenizer(text), Utterance(text)
+    row, utterance = tokenizer(text), tokenizer.codec.cut(text)
+
+    def said(i, j, kind):
+        span = utterance.span(i, j)
+        return NUMBER_WORDS.get(span, span) if kind.is_numeric else span
 
     encoder = model.utterance_encoder
     x = [
@@ -87,7 +92,7 @@ def worked_losses(tokenizer, model, text, target):
 
         admitted = [UNKNOWN] + [index for value, index in values.ids.items() if kind.fits(value)]
         p_vocab = dict(zip(admitted, gate.vocabulary(o)[admitted].softmax(0), strict=True))
-        ends = {i: [j for j in range(i, n) if kind.fits(utterance.span(i, j))] for i in range(n)}
+        ends = {i: [j for j in range(i, n) if kind.fits(said(i, j, kind))] for i in range(n)}
         starts = [i for i in ends if ends[i]]
         history = [
             [i + r in previous_words for r in range(-3, 4)] + [i in used_words] for i in starts
@@ -98,7 +103,7 @@ def worked_losses(tokenizer, model, text, target):
         s = dict(zip(starts, scores.softmax(0), strict=True))
         stop = (e @ gate.stop(o)).double().sigmoid()
 
-        matches = [(i, j) for i in starts for j in ends[i] if utterance.span(i, j) == y]
+        matches = [(i, j) for i in starts for j in ends[i] if said(i, j, kind) == y]
         p_copy = 0.0
         for i, j in matches:
             p_end = math.prod(1 - stop[m] for m in ends[i] if m < j) * (

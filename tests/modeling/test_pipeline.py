@@ -73,7 +73,9 @@ NEW_WEIGHTS = {
 NEW_LAYERS = {
     "subclassed": lambda m: setattr(m.sketch_decoder.combine, "__class__", HalvedLinear),
     "subclassed model": lambda m: setattr(m, "__class__", Forgetful),
-    "wrapped": lambda m: setattr(m.copy_gate, "start", nn.Sequential(m.copy_gate.start, Halved())),
+    "wrapped": lambda m: setattr(
+        m.fill_decoder, "combine", nn.Sequential(m.fill_decoder.combine, Halved())
+    ),
     "wrapped in known layers": lambda m: m.copy_gate.vocabulary.insert(1, nn.Linear(3, 3)),
     "hooked": lambda m: m.fill_decoder.combine.register_forward_hook(lambda _, __, y: y / 2),
     "hooked before": lambda m: m.sketch_decoder.output.register_forward_pre_hook(

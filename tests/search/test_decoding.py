@@ -181,7 +181,7 @@ def test_a_supplied_sketch_is_followed_and_explained():
     assert ((output.gates > 0) & (output.gates < 1)).all()
     torch.testing.assert_close(output.sketch_attentions.sum(-1), torch.ones(1, 9))
     words = tokenizer.tokenize(TEXTS[2])
-    assert {words[k] for k in output.fill_attentions[0, 3].nonzero()} == {"7"}
+    assert {words[k] for k in output.fill_attentions[0, 3].nonzero()} == {"two", "7"}
 
 
 @pytest.mark.parametrize("one_stage", [False, True])
