@@ -102,6 +102,14 @@ def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
         assert confidence(found.evidence, None) == pytest.approx(expected["confidence"], rel=1e-3)
 
 
+@pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
+def test_a_stored_checkpoint_with_tools_parses_as_it_did(load):
+    folder = ROOT / "tests/fixtures/tools_2"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    results = load(folder)(list(expected), now="2027-03-10T09:00")
+    assert results == nearly(expected.values(), rel=1e-3)
+
+
 def test_checkpoints_with_graphs_open_without_torch():
     folders = [str(path.parent) for path in ROOT.glob("tests/fixtures/*/*/graphs.json")]
     code = f"""from c2f_hf import Parser
