@@ -49,7 +49,7 @@ class Offer:
         meanings: Meanings | None,
     ) -> None:
         self.shapes, self._lessons, ids = Shapes(tools), lessons, known.values.ids
-        calls = self.shapes.calls.values()
+        self.meanings, calls = meanings, self.shapes.calls.values()
         taught = [call for call in calls if entry_of(call.name) in ids]
         self.new = [call for call in calls if entry_of(call.name) not in ids]
         self.ids = [ids[entry_of(call.name)] for call in taught]
@@ -66,7 +66,7 @@ class Offer:
                 )
             return
         if self.new:
-            self._meanings = meanings([as_words(c.name, c.description) for c in self.new])
+            self._described = meanings([as_words(c.name, c.description) for c in self.new])
         keys = [t for t in known.sketch.entries if t.endswith(":") and t not in STRUCTURE[5:]]
         for record in self.shapes.records if keys else ():
             _find_stand_ins(record, keys, meanings)
@@ -87,7 +87,7 @@ class Offer:
         if votes is None or meaning is None or (least := lessons.least_nearness) is None:
             return Topic(self._taught, 1.0, {})
         taught, withheld = (votes[k].max(initial=-VOTE) / VOTE for k in (self.ids, self._withheld))
-        new = self._meanings @ meaning if self.new else np.empty(0)
+        new = self._described @ meaning if self.new else np.empty(0)
         is_new = bool(self.new) and (not self.ids or new.max() + lessons.named_edge > taught)
         nearest = float(new.max() + lessons.named_gap if is_new else taught)
         margin = nearest + familiarity(stems(words) & self._stems) - least

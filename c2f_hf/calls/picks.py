@@ -1,19 +1,21 @@
 """The values that a slot may take in one request, and the network's chance for each."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..languages.spelled_json import JsonNumber
 from ..search.decoding import offered_values
 from ..search.network import Arrays
 from ..text.codec import Codec, Fields
 from ..text.spans import occurrences, pack_span, read_span
 from ..text.vocabulary import UNKNOWN
-from .content_words import as_words
+from .content_words import SMALL_WORDS, as_words
 from .findings import LISTED, Finding, Findings, lies_in, overlap
 from .offers import Offer, Topic
 from .shapes import Slot, entry_of
@@ -37,6 +39,10 @@ class Pick(NamedTuple):
     sort: str | None = None  # of the finding that it is
 
 
+def as_json(value: str, slot: Slot) -> Any:
+    return {"STRING": str, "NUMBER": JsonNumber, "CONSTANT": json.loads}[slot.token](value)  # type: ignore[operator]
+
+
 @dataclass
 class Asked:
     """A request, with the tools that it may call. The last two fields come from the encoder."""
@@ -55,6 +61,10 @@ class Asked:
     def words(self) -> list[str]:
         return [word.casefold() for word in self.findings.utterance.read_as]
 
+    def plain_words(self, *functions: str) -> frozenset[str]:
+        """Those that are mere ways of asking for these functions."""
+        return SMALL_WORDS.union(*(self.toolbox.lessons.words.get(name, ()) for name in functions))
+
     def given(self, slot: Slot) -> list[tuple[Finding, str]]:
         """The findings that the slot admits, each with its value."""
         if slot not in self._given:
@@ -62,6 +72,9 @@ class Asked:
             values = [self.toolbox.value(self.findings, found, slot) for found in own]
             self._given[slot] = [(f, value) for f, value in zip(own, values, strict=True) if value]
         return self._given[slot]
+
+    def is_refused(self, slot: Slot) -> bool:
+        return bool(self.findings.for_slot(slot)) and not self.given(slot)
 
 
 @dataclass
@@ -120,10 +133,16 @@ def _said(
         for log_prob, route in scores.likeliest
         if (places := occurrences(route, asked.fields["aliases"].tolist(), len(values)))
     ]
+    plain = asked.plain_words(slot.place.partition(".")[0])
+
+    def stands_for(span: range, words: range) -> bool:
+        """As "in the hall" does for "hall". With more than that, it is another value."""
+        return overlap(span, words) and all(k in words or asked.words[k] in plain for k in span)
+
     for found, value in (given := asked.given(slot)):
         words = found.words
-        if slot.is_free_text:  # where a longer span is another value
-            chance = sum(own for own, _, span in spans if lies_in(span, words))
+        if slot.is_free_text:
+            chance = sum(own for own, _, span in spans if stands_for(span, words))
         else:
             chance = scores.copied[words.start : words.stop].sum()
             chance += sum(own for own, _, span in spans if span.start < words.start < span.stop)
@@ -132,7 +151,7 @@ def _said(
         yield math.log(max(chance, _LEAST)), Pick(slot, value, words, route, found.sort)
 
     for chance, route, words in spans if slot.is_free_text or slot.listed else ():
-        if any(lies_in(words, found.words) for found, _ in given):
+        if any(stands_for(words, found.words) for found, _ in given):
             continue
         text = read_span(utterance, route - len(values), codec.language.kinds["STRING"])
         if not slot.is_free_text:  # a typo that happens to be a word

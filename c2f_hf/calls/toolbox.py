@@ -15,9 +15,9 @@ from .call_spelling import Spelling
 from .findings import Finding, Findings
 from .lessons import Lessons
 from .shapes import Shapes, Slot
+from .synonyms import MOST_INFERRED
 from .tool_lists import Tool, read_tools
 
-_MOST_INFERRED = 32  # values of an enum, for those to be inferred that no example has
 _COMMON = 3  # a word that the examples of so many functions have says nothing of any
 
 
@@ -61,7 +61,7 @@ class Toolbox:
 
     def entries(self) -> tuple[list[str], list[str]]:
         slots = [slot for slot in self.shapes.slots if slot.place in self.lessons.implied]
-        small = [slot.enum for slot in slots if slot.enum and len(slot.enum) <= _MOST_INFERRED]
+        small = [slot.enum for slot in slots if slot.enum and len(slot.enum) <= MOST_INFERRED]
         return STRUCTURE, sorted({"true", "false"}.union(*small))
 
     def mark(self, utterance: Utterance, knows: Callable[[str], bool]) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 
 import regex
 
-from ..calls.answers import as_json
 from ..calls.call_spelling import Calls
 from ..calls.findings import overlap
+from ..calls.picks import as_json
 from ..calls.toolbox import Toolbox
 from ..errors import InputError
 from ..moments.formats import sample_phrase

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import regex
 
-from ..calls.answers import as_json
 from ..calls.call_spelling import Calls, Spelling
 from ..calls.findings import Finding, Findings, overlap
+from ..calls.picks import as_json
 from ..calls.schemas import breach
 from ..calls.shapes import Call, Choice, Items, Record, Slot, entry_of
 from ..calls.toolbox import Toolbox

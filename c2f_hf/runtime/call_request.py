@@ -59,7 +59,8 @@ class CallRequest(Request):
         filling = output.state or Filling((), (), ("[", "]"))
         given = answer(filling, self.asked)
         faults = given.ignored_values, given.repairs, len(given.missing)
-        counts = *faults, given.ignored_words, max(len(given.calls) - 1, 0)
+        lacking = len(given.missing) - given.refused  # a refused value is among the ignored
+        counts = *faults[:2], lacking, given.ignored_words, max(len(given.calls) - 1, 0)
         score = output.score - float(np.dot(_COSTS, counts))
         signs = [*evidence(output, given.ignored_words), *faults, min(self.asked.topic.margin, 0.3)]
         text = dump_json(self.asked.toolbox.spelling.write(given.calls))

@@ -18,9 +18,9 @@ from ..text.words import Utterance
 from .pretrained import Pretrained
 
 _OFF_TOPIC = Path(__file__).parent.parent / "data" / "off_topic.txt"
-_TURNED_AWAY = 0.04  # the most of the examples that would be, each left out in turn
+_TURNED_AWAY = 0.05  # the most of the examples that would be, each left out in turn
 _MISLED = 0.02  # and that would be taken for a function that has only a description
-_CAUGHT = 0.85  # of the bundled off-topic requests; no more is sought, as some may be on topic
+_CAUGHT = 0.8  # of the bundled off-topic requests; no more is sought, as some may be on topic
 
 
 def off_topic_requests() -> list[str]:

@@ -56,6 +56,7 @@ def parser(folder):
         ("set the volume to 400", call("volume"), ["volume.level"]),
         ("set the volume to 4.5", call("volume"), ["volume.level"]),
         ("cool the conservatroy", call("climate", mode="cool", room="Conservatory"), []),
+        ("cool in living room", call("climate", mode="cool", room="Living Room"), []),
         ("DEHUMIDIFY the cellar", call("climate", mode="dehumidify", room="Cellar"), []),
         ("the Attic is freezing", call("climate", room="Attic", mode="heat"), []),
         (
@@ -282,3 +283,12 @@ def test_a_run_neither_overwrites_a_users_tools_nor_resumes_with_others(folder, 
     train(dataset(PAIRS), tools=TOOLS, **settings)
     with pytest.raises(InputError, match="checksum of the tools"):
         train(dataset(PAIRS), tools=[*TOOLS, tool("dance")], resume=True, **settings)
+
+
+def test_a_number_goes_to_the_argument_that_it_names(parser):
+    mixer = tool("volume", level={"type": "integer"}, decibels={"type": "integer"})
+    results = parser(["set the volume to 30", "set the volume to 30 decibels"], tools=[mixer])
+    assert [json.loads(result["output"]) for result in results] == [
+        call("volume", level=30),
+        call("volume", decibels=30),
+    ]

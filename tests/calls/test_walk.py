@@ -1,10 +1,13 @@
 """The manual's walk, with the real encoder and the shipped base."""
 
+import json
 import re
 import shlex
 
 import pytest
 
+from c2f_hf import Parser
+from tests.calls.support import tool
 from tests.support import ROOT, run_python
 
 
@@ -30,3 +33,9 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch):
     examples = "\n".join(re.findall(r"```py\n(.*?)```", page, re.DOTALL))
     exec(examples.replace('["confidence"] < 0.5', '["confidence"] < 0.1'), {})
     assert "the 7 tools in `tools.json`" in (tmp_path / "concierge/README.md").read_text()
+
+    parser, sizes = Parser.from_pretrained("concierge"), {"enum": ["large", "cheap", "electric"]}
+    taxi = tool("call_taxi", destination={"type": "string"}, vehicle=sizes)
+    for kind, vehicle in (("a big", "large"), ("a", None), ("a not big", None), ("a green", None)):
+        result = parser(f"call me {kind} taxi to the airport", tools=[taxi])
+        assert json.loads(result["output"])["arguments"].get("vehicle") == vehicle

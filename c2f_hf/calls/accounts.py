@@ -1,0 +1,148 @@
+"""Which words of a request its calls account for, and what the other words put right."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .content_words import SMALL_WORDS, as_words, stem, stems, stems_of_tool
+from .findings import NUMBER, Finding, overlap
+from .picks import NO_WORDS, Asked, Pick, as_json
+from .shapes import Call, Record, Slot
+from .synonyms import meant_value
+
+_NEGATIONS = frozenset("except never no non not t without".split())  # the t of "don't"
+
+
+def _record(call: Call) -> Record:
+    return next(shape for shape in call.arguments.shapes if isinstance(shape, Record))
+
+
+class Account:
+    def __init__(self, asked: Asked, picks: Sequence[Pick]) -> None:
+        self.asked, self.repairs, self.guesses = asked, 0, 0
+        self.taken = {word for pick in picks for word in pick.words}
+        self.functions = [asked.offer.shapes.calls[p.slot.place] for p in picks if p.slot.is_name]
+        self.expected = asked.plain_words(*(function.name for function in self.functions))
+
+    def _is_free(self, found: Finding) -> bool:
+        """Not taken, and not a mere way of asking for the function, as "today" may be."""
+        is_expected = all(self.asked.words[k] in self.expected for k in found.words)
+        return self.taken.isdisjoint(found.words) and not is_expected
+
+    def _free_values(self, slot: Slot) -> list[tuple[Finding, str]]:
+        """A number that is part of a date, a time or a listed value is not free for a number."""
+        wholes = [
+            f.words for f in self.asked.findings.all if len(f.words) > 1 and slot.token == "NUMBER"
+        ]
+        given = [(found, value) for found, value in self.asked.given(slot) if self._is_free(found)]
+        return [own for own in given if not any(overlap(own[0].words, whole) for whole in wholes)]
+
+    def _take(self, found: Finding) -> None:
+        self.taken.update(found.words)
+        self.repairs += 1
+
+    def unless_misplaced(self, pick: Pick) -> Pick:
+        """A number is not taken for `minutes` if "seconds" follows it and is an argument too."""
+        if pick.sort != NUMBER or len(self.functions) != 1:
+            return pick
+        place, _, name = pick.slot.place.rpartition(".")
+        record = _record(self.functions[0])
+        numeric = [
+            other
+            for other, choice in record.members.items()
+            if any(isinstance(own, Slot) and own.token == "NUMBER" for own in choice.shapes)
+        ]
+        named = [other for other in numeric if self._is_followed(pick.words, other)]
+        if place != record.place or not named or name in named:
+            return pick
+        self.taken.difference_update(pick.words)
+        return pick._replace(value=None, words=NO_WORDS)
+
+    def typed_for(self, pick: Pick) -> Pick:
+        """A remembered value gives way to one that was typed."""
+        if pick.words or pick.value is None or pick.slot.is_name:
+            return pick
+        for found, value in self._free_values(pick.slot):
+            self._take(found)
+            return pick._replace(value=value, words=found.words)
+        return pick
+
+    def complete(self, arguments: dict[str, Any], call: Call) -> None:
+        """Give an argument that the sketch lacks the value that evidently is its own."""
+        record = _record(call)
+        wanting = {
+            name: [
+                (*own, s)
+                for s in choice.shapes
+                if isinstance(s, Slot)
+                for own in self._free_values(s)
+            ]
+            for name, choice in record.members.items()
+            if name not in arguments and len(call.arguments.shapes) == 1
+        }
+        for name in sorted(wanting, key=lambda name: name not in record.required):
+            rivals = [
+                f.words for other in wanting.keys() - {name, *arguments} for f, *_ in wanting[other]
+            ]
+            own = [option for option in wanting[name] if self.taken.isdisjoint(option[0].words)]
+            if len(own) > 1 or (own and own[0][0].words in rivals and name not in record.required):
+                own = [option for option in own if self._is_named(option[0], name)]
+            if len(own) == 1:
+                ((found, value, slot),) = own
+                arguments[name] = as_json(value, slot)
+                self._take(found)
+
+    def complete_by_meaning(self, arguments: dict[str, Any], call: Call) -> None:
+        """Give an enum that is still lacking the value which an ignored word means."""
+        if not (meanings := self.asked.offer.meanings) or len(call.arguments.shapes) > 1:
+            return
+        words = self.asked.words
+        spare = [own.start for own in self.ignored()[1]]
+        left = {k: words[k] for k in spare if words[k].isalpha() and not self._is_negated(k)}
+        for name, choice in _record(call).members.items():
+            for slot in (own for own in choice.shapes if isinstance(own, Slot)):
+                if name not in arguments and (meant := meant_value(left, slot, meanings)):
+                    word, arguments[name] = meant
+                    del left[word]
+                    self.taken.add(word)
+                    self.guesses += 1
+
+    def _is_negated(self, word: int) -> bool:
+        return not _NEGATIONS.isdisjoint(self.asked.words[max(word - 3, 0) : word])
+
+    def _is_named(self, found: Finding, argument: str) -> bool:
+        """As in "a height of 5" and "4 guests"."""
+        words, named = self.asked.words, as_words(argument).casefold().split()
+        before = [
+            word
+            for word in words[: found.words.start]
+            if word.isalpha() and word not in SMALL_WORDS
+        ]
+        return not set(named).isdisjoint(before[-1:]) or self._is_followed(found.words, argument)
+
+    def _is_followed(self, value: range, argument: str) -> bool:
+        """By a word of the argument's name, in the singular or the plural."""
+        named = {word.removesuffix("s") for word in as_words(argument).casefold().split()}
+        return any(own.removesuffix("s") in named for own in self.asked.words[value.stop :][:1])
+
+    def ignored(self) -> tuple[list[range], list[range]]:
+        """The values, and then the other content words, that are not accounted for.
+
+        A number alone doesn't account for "2 pm", unless the function's examples have "pm".
+        """
+        words, values = self.asked.words, list[range]()
+        left = {
+            k for k, word in enumerate(words) if k not in self.taken and word not in self.expected
+        }
+        left = {k for k in left if words[k][:1].isalnum()}
+        whole_first = sorted(
+            self.asked.findings.all, key=lambda f: (not self._is_free(f), -len(f.words))
+        )
+        for found in whole_first:
+            if not left.isdisjoint(found.words) and not any(
+                overlap(found.words, v) for v in values
+            ):
+                values.append(found.words)
+        known = stems(self.expected | self.asked.toolbox.common_words)
+        known = known.union(*map(stems_of_tool, self.functions))
+        others = sorted(left.difference(*values))
+        return values, [range(k, k + 1) for k in others if stem(words[k]) not in known]
