@@ -145,4 +145,6 @@ class Account:
         known = stems(self.expected | self.asked.toolbox.common_words)
         known = known.union(*map(stems_of_tool, self.functions))
         others = sorted(left.difference(*values))
-        return values, [range(k, k + 1) for k in others if stem(words[k]) not in known]
+        spare = [range(k, k + 1) for k in others if stem(words[k]) not in known]
+        values += [own for own in spare if words[own.start] in self.asked.toolbox.value_words]
+        return values, [own for own in spare if own not in values]

@@ -59,14 +59,17 @@ class CallDecoder(TwoStageDecoder):
     def decode(self, width: int, keep: int) -> list[list[Hypothesis]]:
         """More than `keep` for each row, as they are ranked again by what they leave out."""
         width, floors = max(width, LEAST_BEAMS), [-math.inf] * len(self.asked)
-        rows = [row for row, own in enumerate(self.asked) if own.topic.margin >= 0 or self.given]
+        far = [row for row, own in enumerate(self.asked) if own.topic.margin < 0 and not self.given]
+        rows = [k for k, own in enumerate(self.asked) if k not in far or own.offer.is_open_ended]
         found: list[list[Hypothesis]] = [[] for _ in self.asked]
         if rows:
             stage = _FillStage(self, self._sketches(Beams(width, floors), rows))
             filled = Beams(_FILLS * width, floors).run(stage, stage.starts, _FILLS * width)
             found = [[stage.finished(output) for output in own] for own in filled]
-        for row in set(range(len(found))) - set(rows):
-            found[row] = [self._no_call(row, self.asked[row].topic)]
+        for row in far:
+            best = max(found[row], key=lambda output: output.score, default=None)
+            is_own = best and self.asked[row].is_open_request(best.state.picks)
+            found[row] = [best if best and is_own else self._no_call(row, self.asked[row].topic)]
         return found
 
     def _sketches(self, beams: Beams, rows: Sequence[int]) -> list[Hypothesis]:

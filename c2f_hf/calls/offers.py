@@ -53,6 +53,7 @@ class Offer:
         taught = [call for call in calls if entry_of(call.name) in ids]
         self.new = [call for call in calls if entry_of(call.name) not in ids]
         self.ids = [ids[entry_of(call.name)] for call in taught]
+        self.is_open_ended = any(call.name in lessons.open_ended for call in taught)
         taught_words = (word for call in calls for word in lessons.words.get(call.name, ()))
         self._stems = stems(taught_words).union(*map(stems_of_tool, calls))
         withheld = map(entry_of, lessons.words.keys() - self.shapes.calls.keys())

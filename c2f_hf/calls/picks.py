@@ -73,6 +73,17 @@ class Asked:
             self._given[slot] = [(f, value) for f, value in zip(own, values, strict=True) if value]
         return self._given[slot]
 
+    def is_open_request(self, picks: Sequence[Pick]) -> bool:
+        """Whether it is free text in an open-ended function's own words: "what does … mean"."""
+        lessons, names = self.toolbox.lessons, [p.slot.place for p in picks if p.slot.is_name]
+        if len(names) != 1 or names[0] not in lessons.open_ended:
+            return False
+        taken = {word for pick in picks for word in pick.words}
+        rest = {word for k, word in enumerate(self.words) if k not in taken and word.isalnum()}
+        copies = any(pick.words and pick.slot.is_free_text for pick in picks)
+        telling = rest - SMALL_WORDS or rest
+        return copies and bool(rest) and telling.issubset(lessons.words[names[0]])
+
     def is_refused(self, slot: Slot) -> bool:
         return bool(self.findings.for_slot(slot)) and not self.given(slot)
 

@@ -54,6 +54,10 @@ class Toolbox:
         uses = Counter(word for words in self.lessons.words.values() for word in words)
         return {word for word, count in uses.items() if count >= _COMMON}
 
+    @cached_property
+    def value_words(self) -> set[str]:
+        return set(self.lessons.value_words)
+
     @property
     def takes_numbers(self) -> bool:
         slots = self.shapes.slots

@@ -101,10 +101,13 @@ def lessons_from(rows: Sequence[Worked], old: Lessons) -> Lessons:
             implied[place] = implied.get(place, {}) | _telling_words(values, place, own)
         if counts := Counter(filter(None, map(_tag, leaves))):
             tags[place] = [tag for tag, _ in counts.most_common()]
+    said = {word.casefold() for row in rows for word in row.findings.utterance.read_as}
+    said = {word for word in said if word.isalpha()}.union(old.value_words)
     times = [leaf.value for row in rows for leaf in row.leaves if leaf.tag and ":" in leaf.value]
     return replace(
         old,
         words=words,
+        value_words=sorted(said.difference(*words.values())),
         places=sorted({*old.places, *places}),
         implied=implied,
         inferred=sorted({*old.inferred, *(p for p in places if _is_inferred(places[p]))}),

@@ -20,6 +20,7 @@ from .pretrained import Pretrained
 _OFF_TOPIC = Path(__file__).parent.parent / "data" / "off_topic.txt"
 _TURNED_AWAY = 0.05  # the most of the examples that would be, each left out in turn
 _MISLED = 0.02  # and that would be taken for a function that has only a description
+_OPEN = 0.25  # of a function's examples; if so many are turned away, any topic may be its own
 _CAUGHT = 0.8  # of the bundled off-topic requests; no more is sought, as some may be on topic
 
 
@@ -45,6 +46,16 @@ def with_topics(toolbox: Toolbox, rows: Sequence[Worked], encoder: Pretrained) -
     least = min(
         (nearness + gains).quantile(_TURNED_AWAY), (strange + strange_gains).quantile(_CAUGHT)
     )
+
+    turned_away = (nearness + gains < least).float() @ uses / uses.sum(0).clamp(min=1)
+    copying = {
+        name
+        for row in rows
+        for name in row.functions
+        if any(leaf.slot.is_free_text and leaf.span for leaf in row.leaves)
+    }
+    shares = dict(zip(calls, turned_away.tolist(), strict=True))
+    lessons = replace(lessons, open_ended=sorted(n for n in copying if shares[n] >= _OPEN))
 
     cosines = meanings @ described.T
     gap = (nearness - cosines.where(uses > 0, -1).amax(1)).mean()

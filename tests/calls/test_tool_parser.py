@@ -88,6 +88,12 @@ def test_what_it_ignores_is_listed_and_lowers_its_confidence(parser):
     assert more["confidence"] < plain["confidence"]
 
 
+def test_the_words_that_examples_have_only_in_values_are_known(parser):
+    words = parser.codec.toolbox.value_words
+    assert {"mira", "nursery", "living", "friday"} <= words
+    assert words.isdisjoint({"send", "dollars", "freezing", "the"})
+
+
 def test_now_is_the_clock_or_one_for_each_utterance(parser):
     text, later = "wake me tomorrow at 7am", datetime(2030, 12, 31, tzinfo=UTC)
     before = datetime.now().date()

@@ -3,11 +3,12 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from c2f_hf import Parser
-from tests.calls.support import tool
+from tests.calls.support import call, tool
 from tests.support import ROOT, run_python
 
 
@@ -39,3 +40,11 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch):
     for kind, vehicle in (("a big", "large"), ("a", None), ("a not big", None), ("a green", None)):
         result = parser(f"call me {kind} taxi to the airport", tools=[taxi])
         assert json.loads(result["output"])["arguments"].get("vehicle") == vehicle
+
+    # Every request is now too far from the examples, as a search's often are.
+    lessons = replace(parser.codec.toolbox.lessons, least_nearness=2.0, open_ended=["call_taxi"])
+    parser = Parser.from_pretrained("concierge")
+    object.__setattr__(parser.codec.toolbox, "lessons", lessons)
+    texts = ["call a taxi to Zanzibar", "leave a tip of 5", "how tall is Everest", "Zanzibar"]
+    taxi, *others = (json.loads(result["output"]) for result in parser(texts))
+    assert (taxi, others) == (call("call_taxi", destination="Zanzibar"), [[], [], []])
