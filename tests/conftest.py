@@ -13,6 +13,11 @@ for variable in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_MODUL
     os.environ.pop(variable, None)
 
 
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that no worker is left with one of them at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("calls", "hub", "training"))
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     if not os.environ.get("C2F_DATA_DIR"):
