@@ -6,7 +6,7 @@ from typing import Any
 from .content_words import SMALL_WORDS, as_words, stem, stems, stems_of_tool
 from .findings import NUMBER, Finding, overlap
 from .picks import NO_WORDS, Asked, Pick, as_json
-from .shapes import Call, Record, Slot
+from .shapes import Call, Choice, Record, Slot
 from .synonyms import meant_value
 
 _NEGATIONS = frozenset("except never no non not t without".split())  # the t of "don't"
@@ -14,6 +14,10 @@ _NEGATIONS = frozenset("except never no non not t without".split())  # the t of 
 
 def _record(call: Call) -> Record:
     return next(shape for shape in call.arguments.shapes if isinstance(shape, Record))
+
+
+def _slots(choice: Choice) -> list[Slot]:
+    return [shape for shape in choice.shapes if isinstance(shape, Slot)]
 
 
 class Account:
@@ -49,7 +53,7 @@ class Account:
         numeric = [
             other
             for other, choice in record.members.items()
-            if any(isinstance(own, Slot) and own.token == "NUMBER" for own in choice.shapes)
+            if any(slot.token == "NUMBER" for slot in _slots(choice))
         ]
         named = [other for other in numeric if self._is_followed(pick.words, other)]
         if place != record.place or not named or name in named:
@@ -67,17 +71,18 @@ class Account:
         return pick
 
     def complete(self, arguments: dict[str, Any], call: Call) -> None:
-        """Give an argument that the sketch lacks the value that evidently is its own."""
-        record = _record(call)
+        """Give the arguments that the sketch lacks their values, from the words left over."""
+        if len(call.arguments.shapes) == 1:
+            record = _record(call)
+            self._complete_as_said(arguments, record)
+            self._complete_by_meaning(arguments, record)
+
+    def _complete_as_said(self, arguments: dict[str, Any], record: Record) -> None:
+        """An argument gets the value that evidently is its own."""
         wanting = {
-            name: [
-                (*own, s)
-                for s in choice.shapes
-                if isinstance(s, Slot)
-                for own in self._free_values(s)
-            ]
+            name: [(*own, slot) for slot in _slots(choice) for own in self._free_values(slot)]
             for name, choice in record.members.items()
-            if name not in arguments and len(call.arguments.shapes) == 1
+            if name not in arguments
         }
         for name in sorted(wanting, key=lambda name: name not in record.required):
             rivals = [
@@ -91,20 +96,25 @@ class Account:
                 arguments[name] = as_json(value, slot)
                 self._take(found)
 
-    def complete_by_meaning(self, arguments: dict[str, Any], call: Call) -> None:
-        """Give an enum that is still lacking the value which an ignored word means."""
-        if not (meanings := self.asked.offer.meanings) or len(call.arguments.shapes) > 1:
+    def _complete_by_meaning(self, arguments: dict[str, Any], record: Record) -> None:
+        """An enum that is still lacking gets the value which an ignored word means."""
+        enums = [
+            (name, slot)
+            for name, choice in record.members.items()
+            for slot in _slots(choice)
+            if slot.enum and name not in arguments
+        ]
+        if not enums or not (meanings := self.asked.offer.meanings):
             return
         words = self.asked.words
         spare = [own.start for own in self.ignored()[1]]
         left = {k: words[k] for k in spare if words[k].isalpha() and not self._is_negated(k)}
-        for name, choice in _record(call).members.items():
-            for slot in (own for own in choice.shapes if isinstance(own, Slot)):
-                if name not in arguments and (meant := meant_value(left, slot, meanings)):
-                    word, arguments[name] = meant
-                    del left[word]
-                    self.taken.add(word)
-                    self.guesses += 1
+        for name, slot in enums:
+            if name not in arguments and (meant := meant_value(left, slot, meanings)):
+                word, arguments[name] = meant
+                del left[word]
+                self.taken.add(word)
+                self.guesses += 1
 
     def _is_negated(self, word: int) -> bool:
         return not _NEGATIONS.isdisjoint(self.asked.words[max(word - 3, 0) : word])

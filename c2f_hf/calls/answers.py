@@ -29,14 +29,13 @@ def answer(filling: Filling, asked: Asked) -> Answer:
     shapes = asked.offer.shapes.calls
     if len(calls) == 1:
         account.complete(calls[0]["arguments"], shapes[calls[0]["name"]])
-        account.complete_by_meaning(calls[0]["arguments"], shapes[calls[0]["name"]])
     missing = [
         p for call in calls for p in _missing(call["arguments"], shapes[call["name"]].arguments)
     ]
     values, words = account.ignored() if calls else ([], [])
     ignored = map(asked.findings.text, sorted(values + words, key=lambda own: own.start))
     unique = [list(dict.fromkeys(own)) for own in (missing, ignored)]
-    refused = {p.slot.place for p in picks if asked.is_refused(p.slot)}.intersection(missing)
+    refused = {p.slot.place for p in picks if p.slot.place in missing and asked.is_refused(p.slot)}
     doubts = len(values), len(words) + account.guesses, account.repairs, len(refused)
     return Answer(calls, unique[0], unique[1], *doubts)
 
