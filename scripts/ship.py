@@ -29,7 +29,8 @@ def trace_again() -> None:
 
     for config in ROOT.glob("c2f_hf/checkpoints/*/config.json"):
         settings = C2FForSemanticParsing.config_class.from_pretrained(config.parent)
-        if can_have_graphs(settings):
+        settings.encoder_source = None  # the graphs run it, wherever its weights come from
+        if config.with_name("graphs.json").exists() and can_have_graphs(settings):
             for name, content in trace(C2FForSemanticParsing, settings).graphs.files().items():
                 config.with_name(name).write_bytes(content)
 
@@ -47,8 +48,6 @@ def leave_encoder_out(shipped: Path, name: str) -> None:
     weights = load_file(shipped / "model.safetensors")
     own = {key: weight for key, weight in weights.items() if ".transformer." not in key}
     save_file(own, shipped / "model.safetensors", {"format": "pt"})
-    for path in (*shipped.glob("*.onnx"), *shipped.glob("graphs.json")):
-        path.unlink()
 
 
 def main() -> None:

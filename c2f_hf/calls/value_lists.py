@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
+from itertools import islice
 
 import regex
 
@@ -43,16 +44,21 @@ def folded(text: str) -> str:
 
 
 class ValueIndex:
-    """The folded values of all lists, each with the name of an argument that has it."""
+    """The folded values of all lists, each with the name of an argument that has it.
 
-    def __init__(self, lists: Iterable[tuple[str, Iterable[str]]]) -> None:
+    Only the first `most_near` of them are found despite a typo.
+    """
+
+    def __init__(
+        self, lists: Iterable[tuple[str, Iterable[str]]], most_near: int | None = None
+    ) -> None:
         self.owners: dict[str, str] = {}
         for argument, values in lists:
             self.owners |= {v: argument for v in values if v and v not in self.owners}
         self._by_length: dict[int, list[str]] = {}
-        for value in self.owners:
+        for value in islice(self.owners, most_near):
             self._by_length.setdefault(len(value), []).append(value)
-        self._longest = max(self._by_length, default=-2)
+        self._longest = max(map(len, self.owners), default=-2)
 
     def mentions(
         self, utterance: Utterance, knows: Callable[[str], bool]

@@ -3,18 +3,21 @@
 import argparse
 
 from ..errors import InputError, first_line
-from .flags import add_model
+from .flags import add_database, add_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="default: the first free one from 7860")
+    add_database(parser)
     add_model(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..pages.demo import build_demo
 
-    app = build_demo(args.model, revision=args.revision, num_beams=args.num_beams)
+    app = build_demo(
+        args.model, revision=args.revision, num_beams=args.num_beams, database=args.database
+    )
     from gradio.themes import Default
 
     try:

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--database",
         metavar="FILE",
-        help="a SQLite file, to check outputs by running them and add execution accuracy",
+        help="a SQLite or CSV file that the queries are for; adds execution accuracy",
     )
     parser.add_argument(
         "--now", metavar="TIME", help="what dates count from, unless a row has a `now`"
@@ -31,11 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..data.corpora import get_corpus
+    from ..data.schema_rows import with_schemas_for
     from ..data.worked_calls import as_expected
     from ..evaluation.scoring import score_parser
     from ..pages.report import report
     from ..runtime.options import moment
     from ..runtime.parser import Parser
+    from ..tables.table_codec import TableCodec
 
     taken = [Path(path).resolve() for path in (args.test_file, args.database) if path]
     for flag, path in (("--predictions", args.predictions), ("--report", args.report)):
@@ -52,13 +54,17 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = Parser.from_pretrained(args.model, revision=args.revision)
-    pairs = as_expected(pairs, parser.codec.toolbox, moment(args.now))
+    codec, now = parser.codec, moment(args.now)
+    pairs = as_expected(pairs, codec.toolbox, now)
+    pairs = with_schemas_for(codec.language, pairs, has_database=bool(database))
     metrics, results = score_parser(
-        parser, pairs, database=database, bleu=bleu, num_beams=args.num_beams
+        parser, pairs, database=database, bleu=bleu, num_beams=args.num_beams, now=now
     )
     print(json.dumps(metrics))
     if args.predictions:
         write_file(args.predictions, "".join(json.dumps(result) + "\n" for result in results))
     if args.report:
-        write_file(args.report, report(parser.codec, pairs, results, metrics))
+        if isinstance(codec, TableCodec) and database:
+            codec = codec.on(parser.options(database=database).catalog, now)
+        write_file(args.report, report(codec, pairs, results, metrics))
     return 0

@@ -52,6 +52,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_database(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--database", metavar="FILE", help="a SQLite or CSV file that the queries are for"
+    )
+
+
 def read_file(path: str, args: argparse.Namespace) -> "Pairs":
     """Read pairs as the flags of `ReadingArguments` say."""
     from ..data.columns import Wanted

@@ -9,7 +9,8 @@ from io import BufferedIOBase
 from typing import cast
 
 from ..errors import MAX_CHARACTERS, InputError
-from .flags import add_model
+from .flags import add_database, add_model
+from .rows import as_table, printable
 
 _CHUNK = 1 << 16  # bytes
 
@@ -20,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-confidence", type=float, metavar="X", help="below this, answer with an empty line"
     )
-    parser.add_argument("--database", metavar="FILE", help="a SQLite file that outputs must run on")
+    add_database(parser)
+    parser.add_argument(
+        "--run", action="store_true", help="also run each query, read-only, and print its rows"
+    )
     parser.add_argument("--tools", metavar="FILE", help="these tools instead of the stored ones")
     parser.add_argument("--now", metavar="TIME", help="what dates count from (default: the clock)")
     add_model(parser)
@@ -37,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         if args.texts
         else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
     )
-    names = ("num_beams", "min_confidence", "database", "tools", "now")
+    names = ("num_beams", "min_confidence", "database", "run", "tools", "now")
     options = {name: getattr(args, name) for name in names}
     number = status = 0
     for texts in chunks:
@@ -51,8 +55,13 @@ def run(args: argparse.Namespace) -> int:
                 status = 2
             if args.json:
                 print(json.dumps(result))
-            else:  # in a stream, line n of the output must answer line n of the input
-                print(result["output"] if args.texts else result["output"].replace("\n", "\\n"))
+                continue
+            # In a stream, line n of the output must answer line n of the input.
+            output = result["output"] if args.texts else result["output"].replace("\n", "\\n")
+            # A database's names and cells are anyone's text, and must not steer a terminal.
+            print(printable(output) if args.database and sys.stdout.isatty() else output)
+            if "rows" in result:
+                print(*as_table(result["columns"], result["rows"], result["more_rows"]), sep="\n")
         sys.stdout.flush()
     return status
 

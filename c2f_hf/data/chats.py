@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from ..errors import InputError
+from ..files.delimited import Row
 from ..languages.spelled_json import dump_json, load_json
-from .columns import Row, now_column
+from .columns import now_column
 
 Message = dict[str, Any]
 

@@ -13,6 +13,7 @@ from ..text.spans import find_span
 from ..text.words import Utterance
 from .holding_out import group_by, spaced_alike, wording
 from .pairs import Pairs
+from .schema_rows import language_of_row
 
 
 @dataclass
@@ -37,15 +38,16 @@ def check(
         try:
             if not text:
                 raise InputError("the utterance is empty")
-            rows.append((Utterance(text), language.split(target, text)))
+            own = language_of_row(language, pairs, index)
+            rows.append((Utterance(text), own.split(target, text), own))
             kept.append(index)
         except InputError as error:
             problems.append((pairs.rows[index], str(error)))
     if joints is None:
-        joints = find_joints([(words.text, language.with_kinds(parts)) for words, parts in rows])
+        joints = find_joints([(words.text, language.with_kinds(parts)) for words, parts, _ in rows])
     checked = Checked(pairs.select(kept), problems, joints)
     reader = Reader(joints=joints, knows_numbers=True, locale=locale)
-    for row, (utterance, parts) in zip(checked.usable.rows, rows, strict=True):
+    for row, (utterance, parts, own) in zip(checked.usable.rows, rows, strict=True):
         utterance = Utterance(utterance.text, joints=joints) if joints else utterance
         copied = [_is_said(*value, utterance, reader) for value in language.with_kinds(parts)]
         checked.utterance_lengths.append(len(utterance))
@@ -54,7 +56,7 @@ def check(
             {v for v, flag in zip(parts.values, copied, strict=True) if not flag}
         )
         try:
-            language.check_values(parts, copied)
+            own.check_values(parts, copied)
         except InputError as error:
             checked.refused.append(f"row {row}: {error}")
     return checked
@@ -81,9 +83,9 @@ def summarize(
 ) -> list[str]:
     """A report on training and evaluation pairs, listing up to `most` cases of each kind.
 
-    With tools, a value need not be copied as it stands, so they have a report of their own on that.
+    With tools or tables, a value need not be copied as it stands, so that is not reported.
     """
-    if has_tools:
+    if has_tools or language.is_over_tables:
         train, *others = (
             replace(own, uncopied=[set()] * len(own.usable)) for own in (train, *others)
         )
@@ -135,6 +137,7 @@ def _describe(checked: Checked, language: Language, most: int | None, fate: str)
         others = (
             i
             for i in repeats
+            if not pairs.schemas or pairs.schemas[i] == pairs.schemas[first]
             if pairs.targets[i] != target and not language.equal(pairs.targets[i], target)
         )
         if (other := next(others, None)) is not None:

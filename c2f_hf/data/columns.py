@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ..errors import InputError
+from ..files.delimited import Row
+from ..languages.sql_schema import is_schema
 
 # Usual column names, folded by `_fold`, from the most telling group to the least.
 _UTTERANCE_NAMES = (
@@ -40,18 +42,6 @@ class Unusable(str):
         return cell
 
 
-class Row(NamedTuple):
-    number: int  # as the user's editor shows it
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
 class Wanted(NamedTuple):
     """The columns that the user asked for, each by name or by a number from 1."""
 
@@ -66,6 +56,7 @@ class Layout(NamedTuple):
     fallback: int | None  # the column to read where the utterance is empty
     continuation: int | None  # the column that completes an instruction
     now: int | None  # the column that says when each utterance was asked
+    schema: int | None  # the column that gives each utterance its tables
 
 
 def _fold(name: str) -> str:
@@ -132,6 +123,7 @@ def lay_out(
         note("repeats of the header were skipped")
     if not body:
         raise InputError("has no pairs")
+    schema = _schema_column(header, body)
     utterance, target = _choose(_without_trees(header, body, wanted), body, wanted)
     now = now_column(header)
     if now is not None and (now in (utterance, target) or not _holds_times(body, now)):
@@ -155,6 +147,7 @@ def lay_out(
         column_named(_FALLBACKS.get(name)),
         column_named("input") if is_instruction else None,
         now,
+        None if schema in (utterance, target) else schema,
     )
     for role, column, names in (
         ("utterance", utterance, (*_UTTERANCE_NAMES, "context")),
@@ -172,6 +165,11 @@ def lay_out(
 
 def now_column(header: Row) -> int | None:
     return next((c for c, name in enumerate(header.cells) if name.strip().lower() == "now"), None)
+
+
+def _schema_column(header: Row, body: Sequence[Row]) -> int | None:
+    named = (column for column, name in enumerate(header.cells) if _fold(name) == "schema")
+    return next((c for c in named if any(is_schema(row.cell(c)) for row in body[:100])), None)
 
 
 def _is_time(text: str) -> bool:
@@ -240,6 +238,7 @@ def _choose(header: Row, body: Sequence[Row], wanted: Wanted) -> tuple[int, int]
         chosen.append(found[0] if found else None)
 
     spare = [column for column in used if column not in chosen]
+    spare = [column for column in spare if column != _schema_column(header, body)]
     now = now_column(header)
     if now is not None and now in spare and len(spare) - 1 == chosen.count(None) > 0:
         if not _holds_times(body, now):

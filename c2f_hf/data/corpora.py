@@ -13,6 +13,7 @@ from ..errors import InputError
 from .download import corpus_file
 from .pairs import Pairs, read_pairs
 from .treebank import read_treebank
+from .wikisql import read_wikisql
 
 _HERE = Path(__file__).parent
 
@@ -24,11 +25,13 @@ class Corpus:
     credit: str
     splits: dict[str, Any]
     language: str | None = None
-    # Or "treebank"; "labelled": lines of a label, a space and a text; "calls": several JSON Lines.
+    # Or "treebank"; "labelled": lines of a label, a space and a text; "calls": several JSON Lines;
+    # "wikisql": JSON Lines of a question, its table's columns and its query's parts.
     layout: str = "pairs"
     excluded: str | None = None  # a pattern for the lines of calls to leave out
     most_alike: int | None = None  # calls to keep of those with the same name and keys
     license: str | None = None
+    limits: str | None = None  # what a card says that the corpus can't teach
     parallel: list[str] | None = None
     database: str | None = None
     bleu: bool = False
@@ -46,6 +49,8 @@ class Corpus:
             return Pairs(f"{self.name} {split}", list(range(1, len(lines) + 1)), texts, labels)
         if self.layout == "calls":
             return self._calls(where, split)
+        if self.layout == "wikisql":
+            return read_wikisql(corpus_file(where), f"{self.name} {split}")
         if self.parallel is None:
             return read_pairs(_HERE / where if self.bundled else corpus_file(where))
 

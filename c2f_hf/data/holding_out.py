@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..text.language import Language
 from ..text.typography import plain
 from .pairs import Pairs
+from .schema_rows import language_of_row
 
 _AT_AN_EDGE = regex.compile(r"""(?<!\w)['"¿¡]+|[.,!?;:…。'"\p{So}\ufe0f]+(?!\w)""")
 _MOSTLY_RECURRING = 1 / 3  # the most of a place's values that occur once, if it names the call
@@ -86,7 +87,7 @@ def lessons_of(pairs: Pairs, language: Language) -> list[set[Hashable]]:
     places: dict[tuple[str, int], list[tuple[int, str]]] = {}
     for row, (text, target) in enumerate(zip(pairs.utterances, pairs.targets, strict=True)):
         with suppress(InputError):
-            sketch, values = language.split(target, text)
+            sketch, values = language_of_row(language, pairs, row).split(target, text)
             lessons[row].update(sketch)
             owners = [k for k, token in enumerate(sketch) for _ in language.holes(token)]
             for k, value in zip(owners, values, strict=True):

@@ -15,10 +15,11 @@ import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
 from ..errors import InputError
+from ..files.delimited import Row
+from ..files.text_encodings import decode
 from .chats import chat_rows, chat_tools
-from .columns import Row, Unusable, Wanted, lay_out
-from .delimited import read_delimited
-from .encodings import decode
+from .columns import Unusable, Wanted, lay_out
+from .delimited_pairs import read_delimited_pairs
 from .rasa import is_rasa, read_rasa
 from .records import read_dataset, read_json
 from .workbook import read_workbook
@@ -39,6 +40,7 @@ class Pairs:
         nows: When each utterance was asked, if the source has a `now` column: ISO text, None for
             an empty cell, or a cell's own text where it is not ISO.
         tools: The functions that a file of chats defines, as it spells them.
+        schemas: The `CREATE TABLE` text of each, if the source has a `schema` column of those.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Pairs:
     targets: list[str]
     nows: list[str | None] | None = None
     tools: list[Any] | None = None
+    schemas: list[str] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,12 +63,15 @@ class Pairs:
             [self.targets[index] for index in kept],
             None if self.nows is None else [self.nows[index] for index in kept],
             self.tools,
+            None if self.schemas is None else [self.schemas[index] for index in kept],
         )
 
     def to_dataset(self) -> Dataset:
         columns: dict[str, list] = {"utterance": self.utterances, "target": self.targets}
         if self.nows is not None:
             columns["now"] = self.nows
+        if self.schemas is not None:
+            columns["schema"] = self.schemas
         return Dataset.from_dict(columns, Features({name: Value("string") for name in columns}))
 
 
@@ -76,7 +82,7 @@ def load_pairs(
     target_column: str | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """Read a file of pairs into "utterance" and "target", and "now" if it has such a column.
+    """Read a file of pairs into "utterance" and "target", and "now" and "schema" if it has them.
 
     The file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Rasa's `nlu.yml`. Cells stay text. A
     row with one empty cell is kept.
@@ -116,7 +122,8 @@ def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | No
             rows, has_header = exchanges, True
         layout = lay_out(rows, wanted, note, has_header=has_header)
         nows = None if layout.now is None else [_time(row, layout.now) for row in layout.body]
-        pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools)
+        schemas = None if layout.schema is None else [_tidy(r, layout.schema) for r in layout.body]
+        pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools, schemas)
         for row in layout.body:
             said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
             pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
@@ -158,7 +165,7 @@ def _read_file(
         return read_rasa(text, note), True
     if text.strip() and (suffix in (".json", ".jsonl", ".ndjson") or starts_as_json):
         return read_json(text, wanted)
-    return read_delimited(text, wanted, note), False
+    return read_delimited_pairs(text, wanted, note), False
 
 
 def _time(row: Row, column: int) -> str | None:

@@ -10,9 +10,8 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from ..errors import MAX_CHARACTERS, InputError, check_limit
+from ..files.delimited import Row, lines_of
 from ..languages.spelled_json import dump_json, load_json
-from .columns import Row
-from .delimited import lines_of
 
 _MAX_NAME = 1_000  # characters, since a name is written out again for each example
 _MAX_GROWTH = 10  # how many times longer aliases may make a file

@@ -8,10 +8,10 @@ from typing import Any
 from datasets import ClassLabel, Dataset
 
 from ..errors import InputError
+from ..files.delimited import Row, lines_of
 from ..languages.spelled_json import dump_json, load_json
 from .chats import is_chat
-from .columns import Row, Wanted, find_header
-from .delimited import lines_of
+from .columns import Wanted, find_header
 
 Rows = tuple[list[Row], bool]  # with whether the first is a header
 

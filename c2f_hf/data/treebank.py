@@ -9,7 +9,7 @@ import conllu
 from conllu.exceptions import ParseException
 
 from ..errors import MAX_WORDS, InputError, check_limit, first_line
-from .encodings import decode
+from ..files.text_encodings import decode
 from .pairs import Pairs
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,8 @@ from openpyxl.xml.constants import SHARED_STRINGS
 from openpyxl.xml.functions import fromstring
 
 from ..errors import InputError
-from .columns import Row, Unusable, Wanted, find_header
+from ..files.delimited import Row
+from .columns import Unusable, Wanted, find_header
 
 
 class _Reader(ExcelReader):

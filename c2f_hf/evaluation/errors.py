@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..data.pairs import Pairs
 from ..errors import InputError
+from ..languages.sql_schema import read_schema
 from ..runtime.request import Result
+from ..tables.catalog import Catalog
+from ..tables.table_codec import TableCodec
 from ..text.codec import Codec
-from ..text.spans import find_span
 
 STRUCTURE, VALUE, UNUSABLE = "wrong structure", "wrong value", "unusable row"
 
@@ -39,17 +42,19 @@ class Mistakes:
 
 
 def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mistakes:
-    language, (words, tokens, values, _) = codec.language, codec.vocabularies
-    found = Mistakes()
-    for row, text, target, result in zip(
-        pairs.rows, pairs.utterances, pairs.targets, results, strict=True
-    ):
+    (words, tokens, values, _), found = codec.vocabularies, Mistakes()
+    rows = zip(pairs.rows, pairs.utterances, pairs.targets, results, strict=True)
+    for index, (row, text, target, result) in enumerate(rows):
         output, confidence = result["output"], result["confidence"]
-        found.right.append(language.equal(output, target))
+        found.right.append(codec.language.equal(output, target))
         if found.right[-1]:
             continue
         try:
-            utterance, gold = codec.cut(text), language.split(target, text)
+            own = codec
+            if pairs.schemas and isinstance(codec, TableCodec):
+                own = codec.on(Catalog(read_schema(pairs.schemas[index])))
+            language = own.language
+            utterance, gold = own.cut(text), language.split(target, text)
             if not utterance.words:
                 raise InputError("the utterance is empty")
         except InputError as error:
@@ -64,21 +69,15 @@ def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mist
         if kind == STRUCTURE:
             found.sketch_confusions.update(_differences(gold.sketch, sketch))
             found.missed_sketches.setdefault(" ".join(gold.sketch), []).append(found.failures[-1])
-        elif language.is_well_formed(output):
-            written = language.split(output, text).values
-            found.value_confusions.update(
-                {(a, b): 1 for a, b in zip(gold.values, written, strict=False) if a != b}
-            )
+        else:
+            with suppress(InputError):  # an output that is ill-formed
+                written = zip(gold.values, language.split(output, text).values, strict=False)
+                found.value_confusions.update({(a, b): 1 for a, b in written if a != b})
 
         found.unknown_tokens.update(_once(t for t in gold.sketch if t not in tokens.ids))
-        holes = zip(language.sketch_holes(gold.sketch), gold.values, strict=True)
+        spans = zip(gold.values, own.spans(gold, utterance), strict=True)
         found.unreachable_values.update(
-            _once(
-                value
-                for hole, value in holes
-                if value not in values.ids
-                and find_span(utterance, value, language.kinds[hole]) is None
-            )
+            _once(value for value, span in spans if span is None and value not in values.ids)
         )
         unused = (word.casefold() for word in utterance.words if word not in target)
         found.unknown_words.update(_once(w for w in unused if w.isalpha() and w not in words.ids))

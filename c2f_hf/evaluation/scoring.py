@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ..data.pairs import Pairs
+from ..data.schema_rows import language_of_row, over_tables, with_schemas_for
 from ..data.worked_calls import Worked, as_expected, worked_rows
 from ..errors import InputError
 from ..runtime.parser import Parser
@@ -20,16 +21,23 @@ def score_parser(
     database: str | os.PathLike[str] | None = None,
     bleu: bool = False,
     num_beams: int | None = None,
+    now: datetime | None = None,
 ) -> tuple[dict[str, float], list[Result]]:
     """The metrics, and the parser's result for each pair."""
     language, toolbox = parser.codec.language, parser.codec.toolbox
-    pairs = as_expected(pairs, toolbox)
+    pairs = with_schemas_for(language, as_expected(pairs, toolbox), has_database=bool(database))
+    language = over_tables(language, pairs, database) if language.is_over_tables else language
     taught = pairs.targets
     if toolbox:
         rows = worked_rows(pairs, toolbox, datetime.now())
         taught = [row.target() if isinstance(row, Worked) else "" for row in rows]
-    gold = [_gold_sketch(language, *pair) for pair in zip(pairs.utterances, taught, strict=True)]
-    options: dict[str, Any] = {"num_beams": num_beams, "database": database, "now": pairs.nows}
+    gold = [_gold_sketch(language, pairs, row, target) for row, target in enumerate(taught)]
+    options: dict[str, Any] = {
+        "num_beams": num_beams,
+        "database": database,
+        "now": pairs.nows or now,
+    }
+    options |= {"schema": pairs.schemas}
     results = parser(pairs.utterances, **options)
     # A sketch that is missing, or that the model can't read, gives an empty result.
     guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold], **options)
@@ -47,8 +55,9 @@ def score_parser(
     return metrics, results
 
 
-def _gold_sketch(language: Language, utterance: str, target: str) -> str | None:
+def _gold_sketch(language: Language, pairs: Pairs, row: int, target: str) -> str | None:
     try:
-        return " ".join(language.split(target, utterance).sketch)
+        own = language_of_row(language, pairs, row)
+        return " ".join(own.split(target, pairs.utterances[row]).sketch)
     except InputError:
         return None

@@ -1,5 +1,6 @@
 """Writing a parser as a package that pip installs, and that needs no torch."""
 
+import json
 import keyword
 import os
 import re
@@ -10,9 +11,11 @@ from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
 
+from safetensors.numpy import load_file, save
+
 from .. import __version__
 from ..errors import InputError
-from ..runtime.checkpoint import GENERATION_FILE, loading, stored_graphs
+from ..runtime.checkpoint import GENERATION_FILE, encoder_weights, loading, stored_graphs
 from ..runtime.parser import Parser
 from ..runtime.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec
@@ -22,10 +25,12 @@ _TEMPLATES = Path(__file__).with_name("package_template")
 _RUNTIME = (
     "errors.py",
     "text/*.py",
+    "files/*.py",
     "languages/*.py",
     "search/*.py",
     "moments/*.py",
     "calls/*.py",
+    "tables/*.py",
     "runtime/*.py",
 )
 _DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, WEIGHTS_FILE, "README.md")
@@ -38,6 +43,7 @@ _FURTHER = (
     "rapidfuzz",
     "text2num",
     "dateparser",
+    "chardet",
 )
 # What those libraries import in turn, and this package itself.
 _ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf")
@@ -80,12 +86,14 @@ def export(
 def further_libraries(codec: Codec) -> list[str]:
     """Those that a parser with this codec needs, and that transformers doesn't bring along."""
     is_foreign, has_tools = codec.reader.locale.language != "en", bool(codec.toolbox)
-    has_moments = has_tools and bool(codec.toolbox.shapes.formats)
+    has_tables = codec.language.is_over_tables
+    has_moments = has_tables or (has_tools and bool(codec.toolbox.shapes.formats))
     needs = {
-        "sqlglot": codec.language.name == "sql",
+        "sqlglot": codec.language.is_sql,
         "jsonschema": has_tools,
-        "python-dateutil": has_tools,
-        "rapidfuzz": has_tools,
+        "python-dateutil": has_tools or has_tables,
+        "rapidfuzz": has_tools or has_tables,
+        "chardet": has_tables,
         "text2num": is_foreign and (has_moments or codec.reader.numbers != "off"),
         "dateparser": is_foreign and has_moments,
     }
@@ -127,6 +135,16 @@ def _write_checkpoint(
             shutil.copyfile(found, target / name)
     for name, content in graphs.files().items():
         (target / name).write_bytes(content)
+    _add_encoder(target)
+
+
+def _add_encoder(checkpoint: Path) -> None:
+    """An exported parser downloads nothing, so it holds the encoder that its source names."""
+    config = json.loads((checkpoint / CONFIG_FILE).read_text("utf-8"))
+    if source := config.pop("encoder_source", None):
+        weights = load_file(checkpoint / WEIGHTS_FILE) | encoder_weights(source)
+        (checkpoint / WEIGHTS_FILE).write_bytes(save(weights, {"format": "pt"}))
+        (checkpoint / CONFIG_FILE).write_text(json.dumps(config, indent=2), "utf-8")
 
 
 def _write_code(root: Path, name: str, needed: list[str]) -> None:

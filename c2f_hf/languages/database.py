@@ -3,48 +3,86 @@
 import os
 import sqlite3
 import time
+import uuid
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..text.language import Language, same_text
-from .language_sql import SqlLanguage
+from .csv_table import SUFFIXES, load_csv
 from .sql_dialects import sqlglot
 
 _MOST_SECONDS = 2.0
 _MOST_ROWS = 1_000_000
 _MOST_BYTES = 10_000_000  # of one value
+_MOST_IN_ALL = 200_000_000  # bytes of text in one result
 _WRITE_AHEAD = slice(18, 20), b"\2\2"  # where a file's header says that it is in WAL mode
 # Those that full-text tables use, and those that describe the schema.
 _PRAGMAS = """data_version page_size table_info table_xinfo table_list index_list index_info
     foreign_key_list""".split()
 
 
+class Rows(NamedTuple):
+    columns: list[str]
+    rows: list[tuple]
+    is_cut: bool  # whether the query has more
+
+
 class Database:
+    """A SQLite file, or a CSV file read into memory. `open_database` keeps the latest ones."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path).expanduser().resolve()
-        try:
+        self._name, self._path = os.fspath(path), Path(path).expanduser().resolve()
+        self._memory: tuple[str, sqlite3.Connection] | None = None
+        with self._failing():
             with self._path.open("rb") as file:
-                self._has_log = file.read(100)[_WRITE_AHEAD[0]] == _WRITE_AHEAD[1]
-            with closing(self._connect()) as connection:
-                has_tables = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+                header = file.read(100)
+            self._has_log = header[_WRITE_AHEAD[0]] == _WRITE_AHEAD[1]
+            if Path(path).suffix.lower() in SUFFIXES and not header.startswith(b"SQLite format"):
+                uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"  # there while a connection is open
+                self._memory = uri, sqlite3.connect(uri, uri=True, check_same_thread=False)
+                load_csv(Path(path).expanduser(), self._memory[1])
+        self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` if it is locked, damaged or empty."""
+        with self.reading() as connection:
+            if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                raise InputError("the database has no tables")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A read-only connection. A failure in the block names the file."""
+        with self._failing(), closing(self._connect()) as connection:
+            yield connection
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._name}: {error}") from None
         except (OSError, sqlite3.Error) as error:
             reason = getattr(error, "strerror", error)
-            raise InputError(f"{path}: not a readable SQLite database ({reason})") from None
-        if not has_tables:
-            raise InputError(f"{path}: the database has no tables")
+            raise InputError(f"{self._name}: not a readable SQLite database ({reason})") from None
 
     def _connect(self) -> sqlite3.Connection:
         """A reader makes a WAL database's side files, and can't remove them. They are needed
         only while another program has the database open, and then they are there."""
         uri, log, index = (self._path.as_uri() + "?mode=ro", *self._side_files())
         is_abandoned = self._has_log and log and not index  # by a crash, or in a copy
-        if is_abandoned:
+        if self._memory:
+            uri = self._memory[0] + "&mode=ro"
+        elif is_abandoned:
             uri += f"&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
         elif self._has_log and not log:
             uri += "&immutable=1"
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+        connection = sqlite3.connect(uri, _MOST_SECONDS, uri=True, isolation_level=None)
         if is_abandoned:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the index in memory
         connection.execute("PRAGMA query_only = ON")
@@ -53,20 +91,36 @@ class Database:
     def _side_files(self) -> list[bool]:
         return [Path(f"{self._path}-{name}").exists() for name in ("wal", "shm")]
 
+    def run(self, query: str, most_rows: int, seconds: float) -> Rows:
+        """What a query returns, with text as bytes. Raises if it fails, writes or is too slow."""
+        deadline, rows, size = time.monotonic() + seconds, list[tuple](), 0
+        try:
+            with closing(self._connect()) as connection:
+                connection.text_factory = bytes
+                connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_BYTES)
+                connection.set_authorizer(_authorize)
+                connection.set_progress_handler(lambda: time.monotonic() > deadline, 1_000)
+                cursor = connection.execute(query)
+                for row in islice(cursor, most_rows + 1):
+                    rows.append(row)
+                    size += sum(len(cell) for cell in row if isinstance(cell, bytes))
+                    if size > _MOST_IN_ALL:
+                        break
+        except (sqlite3.Error, ValueError) as error:
+            is_late = str(error) == "interrupted"
+            reason = f"was stopped after {seconds:g} s" if is_late else f"failed: {error}"
+            raise InputError(f"the query {reason}") from None
+        if not cursor.description:
+            raise InputError("the statement gives no rows")
+        is_cut = len(rows) > most_rows or size > _MOST_IN_ALL
+        return Rows([column[0] for column in cursor.description], rows[:most_rows], is_cut)
+
     def rows(self, query: str) -> list[tuple] | None:
         """What a query returns; None if it fails, writes or passes a limit."""
-        deadline = time.monotonic() + _MOST_SECONDS
-        with closing(self._connect()) as connection:
-            connection.text_factory = bytes
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_BYTES)
-            connection.set_authorizer(_authorize)
-            connection.set_progress_handler(lambda: time.monotonic() > deadline, 1_000)
-            try:
-                cursor = connection.execute(query)
-                rows = cursor.fetchmany(_MOST_ROWS + 1)
-            except (sqlite3.Error, ValueError):
-                return None
-            return rows if cursor.description and len(rows) <= _MOST_ROWS else None
+        with suppress(InputError):
+            found = self.run(query, _MOST_ROWS, _MOST_SECONDS)
+            return None if found.is_cut else found.rows
+        return None
 
     def runs(self, query: str) -> bool:
         return self.rows(query) is not None
@@ -94,9 +148,24 @@ class Database:
 
 
 def open_database(path: str | os.PathLike[str], language: Language) -> Database:
-    if not isinstance(language, SqlLanguage):
+    if not language.is_sql:
         raise InputError(f"a database runs only SQL, and this parser writes {language.name}")
+    return _opened(os.fspath(path), _version(Path(path).expanduser().resolve()))
+
+
+@lru_cache(maxsize=4)
+def _opened(path: str, version: object) -> Database:
     return Database(path)
+
+
+def _version(path: Path) -> tuple[object, ...]:
+    """What differs once a file has changed. A database in WAL mode changes in its log first."""
+    version: list[object] = [path]
+    for own in (path, Path(f"{path}-wal")):
+        with suppress(OSError):
+            status = own.stat()
+            version += status.st_ino, status.st_size, status.st_mtime_ns
+    return tuple(version)
 
 
 def _authorize(action: int, subject: str | None, *_: object) -> int:

@@ -47,7 +47,7 @@ class _Lexeme(NamedTuple):
 
 
 class SqlLanguage(Language):
-    name = "sql"
+    name, is_sql = "sql", True
     kinds = {
         "NAME": Kind(rf"(?!(?i:{'|'.join(sorted(_KEYWORDS))})\b){_IDENTIFIER}", default="x"),
         "NUMBER": Kind(rf"-?(?:{_NUMBER})", default="0"),
@@ -86,6 +86,17 @@ class SqlLanguage(Language):
 
     def take_apart(self, target: str, utterance: str) -> Split:
         query = read(target, self.dialect)
+        parts = self.by_tokens(target, query)
+        self.check_sketch(parts.sketch)
+        if (again := self.join(*parts)) != target and (
+            self.meaning_or_none(again) != self.describe(query.statements)
+        ):
+            hint = "" if self.dialect else ": name its dialect with --dialect"
+            raise InputError(f"the query would come back changed, as {shortened(again)}{hint}")
+        return parts
+
+    def by_tokens(self, target: str, query: Query) -> Split:
+        """The sketch and values that a query's tokens give."""
         sketch, values = parts = Split([], [])
         lexemes = [*_lexemes(target, query), _Lexeme("")]
         position = 0
@@ -108,26 +119,27 @@ class SqlLanguage(Language):
                 values += text.split(".")
             else:
                 sketch.append(text.upper() if text.upper() in _KEYWORDS else text)
-        self.check_sketch(sketch)
-        if (again := self.join(*parts)) != target and (
-            self.meaning_or_none(again) != describe(query.statements)
-        ):
-            hint = "" if self.dialect else ": name its dialect with --dialect"
-            raise InputError(f"the query would come back changed, as {shortened(again)}{hint}")
         return parts
 
     def join(self, sketch: Sequence[str], values: Sequence[str]) -> str:
         remaining = iter(values)
+        return self.spaced(sketch, [self.written(token, remaining) for token in sketch])
+
+    def written(self, token: str, values: Iterator[str]) -> str:
+        """A token with the next values in its holes."""
+        if quotes := quotes_of(token):
+            return quotes.write(next(values), self.dialect)
+        return ".".join(next(values) for _ in self.holes(token)) or token
+
+    def spaced(self, sketch: Sequence[str], written: Sequence[str]) -> str:
+        """The written tokens as a query. Only the sketch decides where spaces go."""
         pieces = []
         previous = "("
-        for token in sketch:
+        for token, text in zip(sketch, written, strict=True):
             subscript = token == "[" and self._is_operand(previous)
             follows = previous.endswith(("(", "[", "::")) or previous == "."
             pieces.append("" if follows or subscript or token in (*",;.)]", "::") else " ")
-            if quotes := quotes_of(token):
-                pieces.append(quotes.write(next(remaining), self.dialect))
-            else:
-                pieces.append(".".join(next(remaining) for _ in self.holes(token)) or token)
+            pieces.append(text)
             previous = token
         return "".join(pieces)
 
@@ -146,7 +158,10 @@ class SqlLanguage(Language):
                 raise InputError(f"{shortened(value)} can't be quoted safely in {where}")
 
     def meaning(self, text: str) -> Hashable:
-        return describe(read(text, self.dialect).statements)
+        return self.describe(read(text, self.dialect).statements)
+
+    def describe(self, statements: list[Any]) -> Hashable:
+        return describe(statements)
 
     def advance(self, state: State, token: str) -> State | None:
         return super().advance(state, "(" if token.endswith("(") else token)

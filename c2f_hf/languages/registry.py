@@ -11,6 +11,7 @@ from .language_json import JsonLanguage
 from .language_lambda import LambdaLanguage
 from .language_python import PythonLanguage
 from .language_sql import SqlLanguage
+from .language_tables import TableLanguage
 
 _SAMPLE_SIZE = 500
 
@@ -34,6 +35,8 @@ def register_language(language: LanguageType) -> LanguageType:
 
 
 def language_class(name: str) -> type[Language]:
+    if name == TableLanguage.name and name not in LANGUAGES:  # it is never detected, nor chosen
+        return TableLanguage
     if name not in LANGUAGES:
         raise InputError(
             f"unknown language {name!r}: choose from {', '.join(sorted(LANGUAGES))}, "

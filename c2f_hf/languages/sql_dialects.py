@@ -3,7 +3,9 @@
 import importlib
 import logging
 import re
+import sqlite3
 from collections.abc import Callable, Hashable
+from contextlib import closing, suppress
 from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from types import ModuleType
@@ -119,6 +121,28 @@ def is_own_word(name: str, dialect: str | None) -> bool:
             if not query.find(sqlglot().exp.Column):
                 return True
     return False
+
+
+@lru_cache(maxsize=4096)
+def is_bare(name: str, dialect: str) -> bool:
+    """Whether a table or a column can be named without quotes."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or is_own_word(name, dialect):
+        return False
+    keyword = _dialect(dialect).tokenizer_class.KEYWORDS.get(name.upper())
+    if keyword and keyword not in _dialect(dialect).parser_class.TYPE_TOKENS:
+        return False
+    # SQLite reserves words that sqlglot doesn't, such as CHECK, and most databases do likewise.
+    with closing(sqlite3.connect(":memory:")) as connection, suppress(sqlite3.Error):
+        probe = f'SELECT {name} FROM (SELECT 7 AS "{name}") AS {name}'
+        return connection.execute(probe).fetchone() == (7,)
+    return False
+
+
+def as_identifier(name: str, dialect: str, *, quoted: bool = False) -> str:
+    """A name as a query writes it: in quotes if it needs them, or is to be `quoted`."""
+    if not quoted and is_bare(name, dialect):
+        return name
+    return sqlglot().exp.to_identifier(name, quoted=True).sql(dialect)
 
 
 @cache

@@ -29,12 +29,14 @@ _TRACING = threading.Lock()  # the exporter has process-wide state
 # The axes of each input that vary from call to call.
 _AXES = {
     **dict.fromkeys(["input_ids", "attention_mask", "feature_ids"], ("batch", "utterance")),
-    **dict.fromkeys(["words", "mask", "span_ends"], ("batch", "utterance")),
+    **dict.fromkeys(["words", "mask", "span_ends"], ("batch", "source")),
+    **dict.fromkeys(["name_ids", "name_types", "names"], ("batch", "names")),
     **dict.fromkeys(["sketch_ids", "sketch", "sketch_mask"], ("batch", "sketch")),
     **dict.fromkeys(["owners", "slots", "kinds", "holes"], ("batch", "holes")),
     **dict.fromkeys(["count", "enough", "hole"], ()),
     "aliases": ("batch", "aliases"),
-    "used": ("batch", None, "utterance"),
+    "links": ("batch", "links"),
+    "used": ("batch", None, "source"),
 }
 
 
@@ -102,12 +104,15 @@ def _example(model: Any) -> dict[str, np.ndarray]:
         "aliases": (batch, 4, 2),
         "sketch_ids": (batch, 6),
         "hole": (1,),
+        "name_types": (batch, 3),
+        "links": (batch, 7, 3),
     }
     numbers = {"used": (batch, 1, words), "ended": (batch, 1), "enough": ()}
     return {
         **{name: np.zeros(shape, np.int64) for name, shape in ids.items()},
         **{name: np.zeros(shape, np.float32) for name, shape in numbers.items()},
         "feature_ids": np.ones(ids["feature_ids"], np.int64),
+        "name_ids": np.ones((batch, 3, 1 + features), np.int64),
         "count": np.array(2),
     }
 

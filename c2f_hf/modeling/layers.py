@@ -139,6 +139,7 @@ class UtteranceEncoder(nn.Module):
     """Words and their features → e₁…eₙ."""
 
     word_counts: Tensor
+    views = 1  # the meanings that `describe` gives of each word
 
     def __init__(self, config: EncoderSettings) -> None:
         super().__init__()
@@ -161,6 +162,11 @@ class UtteranceEncoder(nn.Module):
             ids = ids.masked_fill(hidden, PAD)
             ids[..., 0].masked_fill_(hidden[..., 0], UNKNOWN)
         return self.embedding(ids).sum(2)
+
+    def describe(self, input_ids: Tensor, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The LSTM's inputs, and the words' meanings as `[batch, utterance, view, width]`."""
+        words = self.embed(input_ids, feature_ids)
+        return words, words.unsqueeze(2)
 
     def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
         words = self.dropout(self.embed(input_ids, feature_ids))

@@ -15,6 +15,7 @@ from ..languages.registry import language_class
 from ..search.beam_search import Hypothesis
 from ..search.searching import search
 from ..search.settings import DEFAULT_MAX_LENGTH, Settings, unsupported
+from ..tables.table_codec import SCHEMA_FIELDS
 from ..text.codec import FIELDS
 from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, checksum
 from ..text.words import AFFIXES
@@ -27,6 +28,7 @@ from .modeling_base import BaseModel
 from .one_stage import OneStage
 from .pretrained_encoder import PretrainedEncoder
 from .saving import CarriesCode
+from .schema_reading import SchemaStages
 from .stages import Stages, Steps, TwoStages, sketches_of
 from .tokenization_c2f import C2FTokenizer
 from .torch_network import TorchNetwork
@@ -89,7 +91,9 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         language = language_class(config.language)(**config.language_options or {})
         self.grammar = Grammar(language, config.sketch_tokens)
         self.utterance_encoder = self.new_encoder()
-        self._stages_class = OneStage if config.one_stage else TwoStages
+        self._stages_class: type[Stages] = OneStage if config.one_stage else TwoStages
+        if language.is_over_tables:
+            self._stages_class = SchemaStages
         self.stages.add_layers()
         self.fill_decoder = FillDecoder(config)
         self.copy_gate = CopyGate(config, len(language.kinds))
@@ -177,6 +181,9 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         aliases: Tensor,
         labels: Tensor | None = None,
         *,
+        name_ids: Tensor | None = None,
+        name_types: Tensor | None = None,
+        links: Tensor | None = None,
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         return_dict: bool | None = None,
@@ -186,6 +193,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         Args:
             input_ids, attention_mask, feature_ids, span_ends, aliases, labels: The tokenizer's
                 fields for a batch of utterances and their targets. The labels are needed.
+            name_ids, name_types, links: Its further fields for a parser over tables.
             output_attentions: Also return those of the sketch, and where each copy would start.
             output_hidden_states: Also return the utterance's.
             return_dict: If false, return a tuple.
@@ -193,8 +201,9 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         if labels is None:
             raise InputError(_NO_LOGITS)
         if self.training and self.config.name_dropout:
-            input_ids, feature_ids = self._hide_names(input_ids, feature_ids, labels)
-        source = self.read(input_ids, attention_mask, feature_ids, span_ends, aliases)
+            input_ids, feature_ids = self._hide_names(input_ids, feature_ids, span_ends, labels)
+        schema = {"name_ids": name_ids, "name_types": name_types, "links": links}
+        source = self.read(input_ids, attention_mask, feature_ids, span_ends, aliases, **schema)
         forced = self.stages.score(source, labels, self.config.label_smoothing * self.training)
         sketch_loss, fill_loss = -forced.sketch_scores.mean(), -forced.fill_scores.mean()
         attentions = forced[2:4] if output_attentions else (None, None)
@@ -203,11 +212,13 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         return self.as_asked(output, return_dict)
 
     def _hide_names(
-        self, input_ids: Tensor, feature_ids: Tensor, labels: Tensor
+        self, input_ids: Tensor, feature_ids: Tensor, span_ends: Tensor, labels: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Make some copied words unknown wherever they occur, as if they had been renamed."""
         spans = labels - len(self.grammar.vocabulary) - self.config.value_vocab_size
-        copied = mark_spans(spans, input_ids.size(1)) * (input_ids > UNKNOWN)
+        copied = mark_spans(spans, span_ends.size(1))[:, : input_ids.size(1)] * (
+            input_ids > UNKNOWN
+        )
         drawn = torch.rand_like(copied) < copied * self.config.name_dropout
         by_id = torch.zeros(len(input_ids), self.config.vocab_size, device=input_ids.device)
         hidden = by_id.scatter_add_(1, input_ids, drawn.float()).gather(1, input_ids) > 0
@@ -222,9 +233,11 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         feature_ids: Tensor,
         span_ends: Tensor,
         aliases: Tensor,
+        **schema: Any,
     ) -> Source:
         """The tokenizer's fields, encoded."""
-        utterance = self.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
+        inputs = input_ids, attention_mask.bool(), feature_ids
+        utterance = self.stages.encode(*inputs, span_ends=span_ends, **schema)
         return self.stages.source(utterance, span_ends, aliases)
 
     @torch.no_grad()
@@ -246,6 +259,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
 
         Args:
             input_ids, attention_mask, feature_ids, span_ends, aliases: The tokenizer's fields.
+                Those that it adds for a parser over tables go by their names too.
             sketch_ids: `[batch, sketch]` from `tokenizer.encode_sketch`, to fill these sketches.
             generation_config: Its options win over the model's own.
             options: Those of a `GenerationConfig`. One that the search can't follow, such as
@@ -258,6 +272,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
             return_dict_in_generate: Also return sketches, scores, attention and gate values.
             labels, synced_gpus: Ignored. `Seq2SeqTrainer` passes them.
         """
+        schema = {name: options.pop(name) for name in SCHEMA_FIELDS if name in options}
         if unknown := options.keys() - vars(self.generation_config).keys():
             raise TypeError(f"generate has no option {min(unknown)!r}")
         given = _set_options(vars(generation_config or GenerationConfig())) | _set_options(options)
@@ -270,6 +285,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         )
         tensors = [input_ids, attention_mask, feature_ids, span_ends, aliases]
         inputs = {name: x.numpy(force=True) for name, x in zip(FIELDS, tensors, strict=True)}
+        inputs |= {name: x.numpy(force=True) for name, x in schema.items()}
         if sketch_ids is not None:
             inputs["sketch_ids"] = sketch_ids.numpy(force=True)
         with TorchNetwork(self).decoding() as network:
@@ -284,7 +300,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
 
         with TorchNetwork(self).decoding():
             rows = torch.arange(len(found), device=input_ids.device).repeat_interleave(keep)
-            forced = self.stages.score(self.read(*tensors).select(rows), sequences)
+            forced = self.stages.score(self.read(*tensors, **schema).select(rows), sequences)
         steps = pad_sequence([torch.tensor(o.log_probs) for o in outputs], True).to(rows.device)
         is_value = sequences >= len(self.grammar.vocabulary)
         scores = {"fill_scores": steps.where(is_value, 0).sum(1)}

@@ -40,6 +40,7 @@ class PretrainedEncoder(UtteranceEncoder):
         # In the transformer's place: training's cache of its states, or a copy from the source.
         self.stand_in: Callable[[Tensor], Tensor] | None = None
         if self.frozen_layers:
+            self.views = len(self.frozen_layers)
             self.mix = nn.Linear(len(self.frozen_layers), 1, bias=False)
         if self.transformer:
             self.transformer.requires_grad_(not self.frozen_layers)
@@ -55,14 +56,18 @@ class PretrainedEncoder(UtteranceEncoder):
             self.transformer.eval()
         return self
 
-    def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
+    def describe(self, input_ids: Tensor, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
         states = self.word_states(feature_ids[..., NUM_FEATURES:])
         scale, mixed = 1.0, states[:, :, 0]
         if self.frozen_layers:
             shares = self.mix.weight.softmax(-1).unsqueeze(-1)
             scale, mixed = _FROZEN_SCALE, (shares * states).sum(2)
         words = self.embed(input_ids, feature_ids[..., :NUM_FEATURES])
-        words = self.dropout(words + scale * self.project(self.piece_dropout(mixed)))
+        return words + scale * self.project(self.piece_dropout(mixed)), states
+
+    def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
+        words, states = self.describe(input_ids, feature_ids)
+        words = self.dropout(words)
         votes = meaning = None
         # Not in training, where each row would find itself in its own prototype.
         if self.prototypes is not None and not self.training:

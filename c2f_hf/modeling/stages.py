@@ -50,10 +50,17 @@ class Stages(ABC):
     def first_states(self, utterance: Encoded) -> Tensors:
         return {"fill_state": join_state(self.model.fill_decoder.bridge(utterance))}
 
+    def encode(
+        self, input_ids: Tensor, mask: Tensor, feature_ids: Tensor, **further: Any
+    ) -> Encoded:
+        return self.model.utterance_encoder(input_ids, feature_ids, mask)
+
     def read_utterance(
         self, input_ids: Tensor, attention_mask: Tensor, feature_ids: Tensor
     ) -> Tensors:
-        utterance = self.model.utterance_encoder(input_ids, feature_ids, attention_mask.bool())
+        return self.before_decoding(self.encode(input_ids, attention_mask.bool(), feature_ids))
+
+    def before_decoding(self, utterance: Encoded) -> Tensors:
         outputs = {
             "words": utterance.states,
             "mask": utterance.mask,
@@ -99,7 +106,7 @@ class Stages(ABC):
 class TwoStages(Stages):
     """Coarse-to-Fine: the whole sketch, and then its holes."""
 
-    steps = ("read_utterance", "write_token", "read_sketch", "fill_hole")
+    steps: tuple[str, ...] = ("read_utterance", "write_token", "read_sketch", "fill_hole")
 
     def add_layers(self) -> None:
         config, tokens = self.model.config, len(self.model.grammar.vocabulary)

@@ -8,7 +8,10 @@ from transformers import BatchEncoding
 
 from ..errors import MAX_WORDS, InputError
 from ..languages.registry import choose_language, language_class
-from ..runtime.checkpoint import stored_toolbox
+from ..languages.sql_schema import read_schema
+from ..runtime.checkpoint import codec_class, stored_toolbox
+from ..tables.catalog import Catalog
+from ..tables.table_codec import TableCodec
 from ..text.codec import FIELDS, TOOLS_FILE, VOCAB_FILE, Codec, reading_json
 from ..text.language import Language, Split
 from ..text.pieces import Pieces
@@ -60,10 +63,11 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         elif vocabularies is None:
             with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
                 toolbox = stored_toolbox(content, tools_file)
-                self.codec = Codec.from_saved(content, fitted, copying, self.extra_classes, toolbox)
+                parts = fitted, copying, self.extra_classes, toolbox
+                self.codec = codec_class(fitted).from_saved(content, *parts)
         else:
             reader = Reader.implied_by(vocabularies.words.entries)
-            self.codec = Codec(fitted, vocabularies, copying, extras or {}, reader)
+            self.codec = codec_class(fitted)(fitted, vocabularies, copying, extras or {}, reader)
         self.target_language, self.vocabularies = fitted, self.codec.vocabularies
         self._auto_map = _AUTO_MAP if self.carries_code else None  # transformers saves it
         super().__init__(
@@ -112,6 +116,16 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
     def from_codec(cls, codec: Codec) -> Self:
         language = codec.language
         return cls(None, language.name, language.options, copying=codec.copying, codec=codec)
+
+    def for_tables(self, schema: str) -> Self:
+        """The tokenizer of a parser over tables, for others than those that it was trained on.
+
+        Args:
+            schema: Their `CREATE TABLE` text.
+        """
+        if not isinstance(self.codec, TableCodec):
+            raise InputError("this parser takes no schema, as it was not trained on one")
+        return self.from_codec(self.codec.on(Catalog(read_schema(schema))))
 
     def __call__(
         self,

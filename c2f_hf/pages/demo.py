@@ -14,6 +14,7 @@ def build_demo(
     *,
     revision: str | None = None,
     num_beams: int | None = None,
+    database: str | os.PathLike[str] | None = None,
 ) -> Any:
     """A `gradio.Blocks` in which to try a parser, not yet launched.
 
@@ -21,16 +22,19 @@ def build_demo(
         model: A folder, a shipped name or a Hub id.
         revision: The branch, tag or commit of a Hub model.
         num_beams: The width of the search; 1 is greedy.
+        database: A SQLite or CSV file that the queries are for.
     """
     try:
         import gradio
     except ImportError:
         raise InputError("the demo needs Gradio: install c2f_hf[demo], or gradio") from None
     parser = Parser.from_pretrained(model, revision=revision)
+    options: dict[str, Any] = {"num_beams": num_beams, "database": database}
+    parser("", **options)  # so that a mistake in those shows now, and not on the page
 
     def show(text: str, sketch: str | None = None) -> tuple[str, str]:
         try:
-            explanation = explain(parser, text or "", sketch=sketch or None, num_beams=num_beams)
+            explanation = explain(parser, text or "", sketch=sketch or None, **options)
         except InputError as error:
             return sketch or "", fragment("message.html", message=error)
         return explanation.sketch, explanation.to_fragment()

@@ -1,5 +1,6 @@
 """Why a parser answered as it did."""
 
+import os
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
@@ -71,7 +72,12 @@ class Explanation:
 
 
 def explain(
-    parser: Any, text: str, *, sketch: str | None = None, num_beams: int | None = None
+    parser: Any,
+    text: str,
+    *,
+    sketch: str | None = None,
+    num_beams: int | None = None,
+    database: str | os.PathLike[str] | None = None,
 ) -> Explanation:
     """Explain what `parser(text, sketch=sketch, num_beams=num_beams)` gives.
 
@@ -81,14 +87,12 @@ def explain(
         text: One utterance.
         sketch: A sketch to fill instead of predicting one.
         num_beams: The width of the search; 1 is greedy.
+        database: A SQLite or CSV file that the query is for.
     """
     given = {} if isinstance(parser, Parser) else dict(parser.options)
     parser = parser if isinstance(parser, Parser) else parser.as_parser()
-    given |= {
-        name: value
-        for name, value in (("sketch", sketch), ("num_beams", num_beams))
-        if value is not None
-    }
+    asked = {"sketch": sketch, "num_beams": num_beams, "database": database}
+    given |= {name: value for name, value in asked.items() if value is not None}
     sketch = given.pop("sketch", None)
     options = parser.options(**given)
     request, language = parser.read(text, sketch, options), parser.codec.language
@@ -126,6 +130,7 @@ def _holes(parser: Parser, request: Request, seen: Replay) -> list[Hole]:
         gate = seen.gates[k] if seen.gates else None
         route = ids[len(sketch) + 1 + k] - len(sketch_vocabulary)
         places = occurrences(route, aliases.tolist(), len(known))
+        places = [words for words in places if words.start < len(request.utterance)]  # no name
         # A value that both routes can give is credited to the one that the gate favours.
         is_generated = parser.settings.copy_mode == "oov" or (gate is not None and gate < 0.5)
         if value in known.ids and is_generated:

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -16,6 +17,7 @@ from ..languages.registry import language_class
 from ..search.network import NetworkSource
 from ..search.settings import Settings
 from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec, reading_json
+from ..text.language import Language
 from ..text.pieces import Pieces
 from .carried_code import carried_code, write_files
 from .graph_network import INDEX_FILE, GraphNetwork, Graphs, architecture
@@ -26,6 +28,7 @@ FORMAT_VERSION = 2
 
 GENERATION_FILE = "generation_config.json"
 SHIPPED = Path(__file__).parent.parent / "checkpoints"
+_ENCODER = "utterance_encoder.transformer."  # how the names of its weights start
 
 Parts = tuple[Codec, Grammar, NetworkSource, Settings]
 
@@ -124,17 +127,37 @@ def stored_toolbox(vocab: Mapping[str, Any], tools_file: str | os.PathLike[str] 
     return Toolbox.from_saved(vocab["toolbox"], tools_file)
 
 
+def codec_class(language: Language) -> type[Codec]:
+    if not language.is_over_tables:
+        return Codec
+    from ..tables.table_codec import TableCodec  # here, so that other parsers start sooner
+
+    return TableCodec
+
+
+def encoder_weights(source: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Those of a frozen encoder that a checkpoint only names, rounded as training had them."""
+    try:
+        download = import_module("huggingface_hub").hf_hub_download
+        weights = load_file(download(source["name"], WEIGHTS_FILE, revision=source["revision"]))
+    except Exception as error:  # from the Hub client, the transport or the file's reader
+        raise InputError(f"its encoder {source['name']} is needed: {hub_reason(error)}") from error
+    return {_ENCODER + name: own.astype(np.float16) for name, own in weights.items()}
+
+
 def _read_parts(folder: Path, graphs: Graphs) -> Parts:
     with reading_json(folder / TOKENIZER_FILE) as tokenizer:
         language = language_class(tokenizer["language"])(**tokenizer["language_options"])
         copying = tokenizer["copying"]
     with reading_json(folder / VOCAB_FILE) as content:
         toolbox = stored_toolbox(content, folder / TOOLS_FILE)
-        codec = Codec.from_saved(content, language, copying, {"pieces": Pieces}, toolbox)
+        extras = {"pieces": Pieces}
+        codec = codec_class(language).from_saved(content, language, copying, extras, toolbox)
     with reading_json(folder / CONFIG_FILE) as config:
-        settings = Settings.of(config, {})
+        settings, source = Settings.of(config, {}), config.get("encoder_source")
     if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers
         with reading_json(folder / GENERATION_FILE) as generation_config:
             settings = Settings.of(config, generation_config)
-    network = GraphNetwork(graphs, load_file(folder / WEIGHTS_FILE))
+    weights = load_file(folder / WEIGHTS_FILE) | (encoder_weights(source) if source else {})
+    network = GraphNetwork(graphs, weights)
     return codec, Grammar(language, codec.vocabularies.sketch.entries), network, settings

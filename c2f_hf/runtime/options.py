@@ -3,13 +3,14 @@
 import difflib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
 from typing import Any, Self
 
 from ..errors import MAX_BEAMS, InputError, shortened
 
 _FALLBACK_WIDTHS = (4, 16)
+_OF_EACH = {"now": "times", "schema": "schemas"}
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Options:
     min_confidence: float | None = None
     check: Callable[[str], object] | None = None
     database: str | os.PathLike[str] | None = None
+    schema: Any = None
+    run: bool = False
     tools: Any = None
     now: Any = None
     fallback: bool = True
@@ -28,6 +31,7 @@ class Options:
     max_new_tokens: int | None = None
     batch_size: int = 256
     num_workers: int = 0
+    catalog: Any = None  # what `database` or `schema` came to; no option of its own
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -46,8 +50,26 @@ class Options:
         for name, value in (("num_beams", self.num_beams), ("top_k", self.top_k)):
             if value is not None and not 1 <= value <= MAX_BEAMS:
                 raise InputError(f"{name} must be between 1 and {MAX_BEAMS:,}, not {value}")
+        if self.run and self.database is None:
+            raise InputError("running a query needs a database")
         if not 0 <= (self.min_confidence or 0) <= 1:
             raise InputError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
+
+    def for_each(self, count: int) -> list[Self]:
+        """The options of each of so many utterances, as `now` and `schema` may be lists."""
+        listed = {name: own for name in _OF_EACH if isinstance(own := getattr(self, name), list)}
+        for name, own in listed.items():
+            if len(own) != count:
+                raise InputError(
+                    f"there are {count} utterances but {len(own)} {_OF_EACH[name]} in `{name}`"
+                )
+        rows = [dict(zip(listed, row, strict=True)) for row in zip(*listed.values(), strict=True)]
+        return [replace(self, **row) for row in rows] or [self] * count
+
+    @property
+    def listed(self) -> str | None:
+        """The name of an option that is a list of one for each utterance, if any is."""
+        return next((name for name in _OF_EACH if isinstance(getattr(self, name), list)), None)
 
     @property
     def wanted(self) -> int:
@@ -83,4 +105,4 @@ def moment(now: Any) -> datetime:
         ) from None
 
 
-_NAMES = {*(field.name for field in fields(Options)), "sketch"}
+_NAMES = {*(field.name for field in fields(Options)), "sketch"} - {"catalog"}

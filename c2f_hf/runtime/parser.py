@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError, check_search, check_text
-from ..languages.database import open_database
+from ..languages.database import Database, open_database
 from ..languages.grammar import Grammar
 from ..search.beam_search import Hypothesis
 from ..search.network import Network, NetworkSource
@@ -20,14 +20,17 @@ from ..text.codec import Codec
 from .batches import Job, Schedule, padded, rough_length
 from .checkpoint import open_checkpoint
 from .options import Options, moment
-from .request import Check, Request
+from .request import Check, Request, Result
 from .workers import default_threads, work_through
 
 if TYPE_CHECKING:
     from .call_request import Caller
+    from .table_request import Asker
 
+_MOST_ROWS, _MOST_SECONDS = 10_000, 5.0  # of a query that is run
 _MOST_FOR_A_THREAD = 48  # rows at a time; larger batches have more padding, and outgrow the cache
 _FEWEST_FOR_A_THREAD = 4
+_NO_TABLES = "CREATE TABLE t (c)"
 
 
 class Parser:
@@ -50,6 +53,7 @@ class Parser:
     ) -> None:
         self.codec, self.grammar, self.networks, self.settings = codec, grammar, networks, settings
         self._caller = _caller(codec, networks) if codec.toolbox else None
+        self._asker = _asker(codec) if codec.language.is_over_tables else None
 
     @classmethod
     def from_pretrained(
@@ -83,7 +87,12 @@ class Parser:
             min_confidence: Below this, give an empty, invalid result with `abstained` set.
             check: Says whether an output that the language's parser accepts will do. It runs on
                 the caller's thread.
-            database: A SQLite file on which an output must run. It is opened read-only.
+            database: A SQLite or CSV file on which an output must run. It is only read. A parser
+                over tables takes its schema and its cells from there.
+            schema: For such a parser, `CREATE TABLE` text instead, or a list of one for each
+                utterance. By default it has the schema that it was trained on.
+            run: Also run the query on `database`, for up to 5 s, and give its `columns` and its
+                first 10,000 `rows`, with `more_rows` set if it has others.
             tools: For a parser trained with tools, these instead of the stored ones: a list of
                 tools, typed functions and names of stored tools, or a JSON file.
             now: What its dates and times count from, as a `datetime` or ISO text, or a list of one
@@ -101,6 +110,7 @@ class Parser:
             result. So does a refused one among others, or one with a value that can't be written
             safely; those have an `error`. With tools, `missing` names the required arguments that
             the utterance doesn't give, and `ignored` lists what the output doesn't account for.
+            Over tables, `matched` lists the words that gave a value, with its column.
 
         Raises:
             InputError: An option is out of range, or a lone utterance is refused.
@@ -111,9 +121,9 @@ class Parser:
             ((text, given),) = _paired([str(inputs)], sketch)
             request = self.read(text, given, chosen)
             self.find_candidates([request], chosen)
-            return request.result(chosen, self.settings.calibration)
+            return self._result(request, chosen)
         pairs = _paired(inputs, sketch)
-        if isinstance(inputs, Iterator) and not isinstance(chosen.now, list):
+        if isinstance(inputs, Iterator) and not chosen.listed:
             chunks = iter(lambda: list(islice(pairs, chosen.batch_size)), [])
             return (result for chunk in chunks for result in self._results(chunk, chosen))
         return self._results(list(pairs), chosen)
@@ -124,7 +134,12 @@ class Parser:
             given["num_beams"] = self.settings.num_beams
         if not self._caller and given.get("tools") is not None:
             raise InputError("this parser takes no tools, as it was not trained with --tools")
+        if not self._asker and given.get("schema") is not None:
+            raise InputError("this parser takes no schema, as it was not trained on one")
         options = Options.of(**given)
+        if self._asker:
+            options.schema = [*own] if isinstance(own := options.schema, tuple) else own
+            options.catalog = self._asker.catalog(options)
         if isinstance(options.now, list | tuple):
             options.now = list(map(moment, options.now))
         elif options.now is not None:
@@ -136,10 +151,12 @@ class Parser:
     def read(self, text: str, sketch: str | None = None, options: Options | None = None) -> Request:
         """The request for an utterance, and perhaps for a sketch to fill."""
         options = options or self.options()
-        if isinstance(options.now, list):
-            raise InputError("one utterance takes one `now`, not a list")
+        if options.listed:
+            raise InputError(f"one utterance takes one `{options.listed}`, not a list")
         if self._caller:
             request: Request = self._caller.read(text, options.tools, moment(options.now))
+        elif self._asker:
+            request = self._asker.read(text, options, moment(options.now))
         else:
             request = Request(utterance := self.codec.cut(text), self.codec.encode(utterance))
         check_search(len(request.utterance), options.width)
@@ -149,16 +166,14 @@ class Parser:
 
     def answered(self, pairs: Sequence[tuple[str, str | None]], options: Options) -> list[Request]:
         """A request with its candidates for each utterance and sketch. None is left out."""
-        requests, nows = dict[int, Request](), options.now
-        if isinstance(nows, list) and len(nows) != len(pairs):
-            raise InputError(f"there are {len(pairs)} utterances but {len(nows)} times in `now`")
+        requests, each = dict[int, Request](), options.for_each(len(pairs))
 
         def read(index: int) -> Request:
-            own = replace(options, now=nows[index]) if isinstance(nows, list) else options
             try:
-                requests[index] = self.read(*pairs[index], own)
+                requests[index] = self.read(*pairs[index], each[index])
             except InputError as error:
-                requests[index] = self.read("", None, own)
+                blank = replace(each[index], schema=_NO_TABLES)  # its own may be the fault
+                requests[index] = self.read("", None, blank)
                 requests[index].error = str(error)
             return requests[index]
 
@@ -171,8 +186,9 @@ class Parser:
     def find_candidates(self, requests: Iterable[Request], options: Options, rows: int = 1) -> None:
         """Search ever wider, until each of the `rows` requests has enough valid candidates."""
         checks: list[Check] = [self.codec.language.is_well_formed]
-        if options.database is not None:
-            checks.append(open_database(options.database, self.codec.language).runs)
+        if options.database is not None and not self._asker:
+            (database := open_database(options.database, self.codec.language)).check()
+            checks.append(database.runs)
         checks += [options.check] if options.check else []
 
         searches, settings = options.searches(), self.settings
@@ -183,6 +199,8 @@ class Parser:
             grammar, kind = self.grammar, None
             if self._caller:
                 grammar, kind = self._caller.grammar, self._caller.decoder_for(job.batch)
+            elif self._asker:
+                kind = self._asker.decoder_for(job.batch, network)
             sizes = *searches[job.attempt], options.max_length
             return search(network, grammar, settings, padded(job.batch), *sizes, kind)
 
@@ -198,8 +216,30 @@ class Parser:
             work_through(schedule.first_jobs(requests), decode, judge, threads)
 
     def _results(self, pairs: Sequence[tuple[str, str | None]], options: Options) -> list[Any]:
-        calibration = self.settings.calibration
-        return [request.result(options, calibration) for request in self.answered(pairs, options)]
+        return [self._result(request, options) for request in self.answered(pairs, options)]
+
+    def _result(self, request: Request, options: Options) -> Any:
+        found = request.result(options, self.settings.calibration)
+        if options.run and options.database is not None:
+            database = open_database(options.database, self.codec.language)
+            for result in found if isinstance(found, list) else [found]:
+                result |= _rows(database, result["output"]) if result["valid"] else {}
+        return found
+
+
+def _rows(database: Database, query: str) -> Result:
+    try:
+        columns, rows, is_cut = database.run(query, _MOST_ROWS, _MOST_SECONDS)
+    except InputError as error:
+        return {"error": str(error)}
+    texts = [[c.decode(errors="replace") if isinstance(c, bytes) else c for c in r] for r in rows]
+    return {"columns": columns, "rows": texts, "more_rows": is_cut}
+
+
+def _asker(codec: Any) -> "Asker":
+    from .table_request import Asker  # here, so that other parsers start sooner
+
+    return Asker(codec)
 
 
 def _caller(codec: Codec, networks: NetworkSource) -> "Caller":

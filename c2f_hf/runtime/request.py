@@ -71,13 +71,17 @@ class Request:
             signs = evidence(output, ignored_words=sum(word not in text for word in unknown))
             passes = all(check(text) for check in checks)
             candidate = Candidate(text, parts.sketch, passes, signs, output.choices)
-            if not passes:
+            if not (candidate := self.completed(candidate, output)).valid:
                 invalid[text] = candidate
                 continue
             valid.setdefault(wanted > 1 and language.meaning_or_none(text), candidate)
             if len(valid) == wanted:
                 break
         self.keep(list(valid.values()), list(invalid.values()))
+
+    def completed(self, candidate: Candidate, output: Hypothesis) -> Candidate:
+        """A candidate with what only this kind of request knows of it."""
+        return candidate
 
     def keep(self, valid: list[Candidate], others: list[Candidate]) -> None:
         if not self.candidates or len(valid) > self.count_valid():

@@ -39,6 +39,8 @@ class Decoder(ABC):
         self.limits = limits  # the longest sketch for each row
         self.first_value = len(grammar.vocabulary)
         self.starts = [grammar.start] * len(limits)  # each row's state before its sketch
+        if "read_names" in network.steps and "names" not in inputs:
+            inputs = {**inputs, **network.run("read_names", inputs)}
         self.utterances = {**inputs, **network.run("read_utterance", inputs)}
         self.given: list[list[int]] | None = None  # the caller's sketches
         if "sketch_ids" in inputs:
@@ -72,19 +74,21 @@ class Decoder(ABC):
         return arrays | {"rows": np.array(rows)}
 
     def memory_to_fill(self, rows: Sequence[int]) -> Arrays:
-        used = np.zeros((len(rows), 1, self.utterances["input_ids"].shape[1]), np.float32)
+        used = np.zeros((len(rows), 1, self.utterances["span_ends"].shape[1]), np.float32)
         votes = self.utterances.keys() & {"votes"}
         return self.memory(rows, "span_ends", "aliases", "fill_state", *votes) | {"used": used}
 
 
 class TwoStageDecoder(Decoder):
     def search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
-        fill = _FillStage(self, self.sketches(beams, rows))
+        fill = self.fill_stage(self.sketches(beams, rows))
         return beams.run(fill, fill.starts, keep)
 
+    def fill_stage(self, sketches: Sequence[Hypothesis]) -> "FillStage":
+        return FillStage(self, sketches)
+
     def greedy(self) -> list[list[Hypothesis]]:
-        rows = range(len(self.limits))
-        sketches = self._given_sketches(self.given, rows) if self.given else self._greedy_sketches()
+        sketches = self.greedy_sketches()
         found: list[list[Hypothesis]] = [[] for _ in self.limits]
         holes = {sketch.row: self.grammar.count_holes(sketch.choices) for sketch in sketches}
         for sketch in sketches:
@@ -109,8 +113,12 @@ class TwoStageDecoder(Decoder):
         memory = self.memory_to_fill([sketch.row for sketch in sketches])
         return memory | (read if len(places) == len(index) else select(read, index))
 
-    def _greedy_sketches(self) -> list[Hypothesis]:
-        memory = self.memory(range(len(self.limits)), "sketch_state")
+    def greedy_sketches(self) -> list[Hypothesis]:
+        """The likeliest token at each step, or else the caller's sketches."""
+        rows = range(len(self.limits))
+        if self.given:
+            return self._given_sketches(self.given, rows)
+        memory = self.memory(rows, "sketch_state")
         written = write_sketches(self.network, self.grammar, memory, self.limits)
         return [
             Hypothesis(sum(log_probs), row, 0, tuple(ids), tuple(log_probs), None)
@@ -163,8 +171,10 @@ class _SketchStage:
         return map(options, log_probs, [h.state for h in alive], rooms)
 
 
-class _FillStage:
+class FillStage:
     """All sketches of a row share its beam. A hypothesis's state is its sketch's count of holes."""
+
+    least_routes = LEAST_ROUTES
 
     def __init__(self, decoder: TwoStageDecoder, sketches: Sequence[Hypothesis]) -> None:
         self.decoder, self.hole = decoder, 0
@@ -181,11 +191,18 @@ class _FillStage:
         inputs = {
             "value": column([h.choices[-1] - first_value if self.hole else PAD for h in alive]),
             "hole": np.array([self.hole]),
-            "count": np.array(max(count, LEAST_ROUTES)),
+            "count": np.array(max(count, self.least_routes)),
         }
         carried, outputs = self.decoder.network.repeat("fill_hole", memory | inputs, 1)
         self.memory = memory | {name: carried[name] for name in ("used", "fill_state")}
         self.hole += 1
+        return self.options(alive, outputs, count)
+
+    def options(
+        self, alive: Sequence[Hypothesis], outputs: Arrays, count: int
+    ) -> list[list[Option]]:
+        """Those of each hypothesis, from what the network says of its hole."""
+        first_value = self.decoder.first_value
         states = [h.state if self.hole < h.state else None for h in alive]
         return [
             [(log_prob, first_value + value, state) for log_prob, value in own]

@@ -174,14 +174,20 @@ class Codec:
 
     def encode_target(self, target: str, utterance: Utterance) -> list[int]:
         """The `labels` of a program."""
+        parts = self.language.split(target, utterance.text)
+        return self.labels(parts, self.spans(parts, utterance))
+
+    def spans(self, parts: Split, utterance: Utterance) -> list[int | None]:
+        """The span that gives each value, or None for one that has to be generated."""
+        values = self.language.with_kinds(parts)
+        return [find_span(utterance, *value) if self.copying else None for value in values]
+
+    def labels(self, parts: Split, spans: Sequence[int | None]) -> list[int]:
         language, (_, sketch, values, _) = self.language, self.vocabularies
-        parts = language.split(target, utterance.text)
         # The model can't tell which holes an unknown token owns, so they get no labels.
         known = [token in sketch.ids for token in parts.sketch for _ in language.holes(token)]
         labels = [sketch.ids.get(token, UNKNOWN) for token in parts.sketch] + [END]
-        holes = language.sketch_holes(parts.sketch)
-        for kind, value, labelled in zip(holes, parts.values, known, strict=True):
-            span = find_span(utterance, value, language.kinds[kind]) if self.copying else None
+        for value, span, labelled in zip(parts.values, spans, known, strict=True):
             route = values.ids.get(value, UNKNOWN) if span is None else len(values) + span
             labels += [len(sketch) + route] * labelled
         return labels
@@ -196,20 +202,23 @@ class Codec:
 
     def decode(self, labels: Sequence[int], utterance: Utterance) -> Split:
         """The sketch and values that `labels` stand for."""
-        _, sketch, values, _ = self.vocabularies
+        sketch = self.vocabularies.sketch
         first_value = len(sketch)
         routes = [index - first_value for index in labels if index >= first_value]
         parts = Split([sketch[index] for index in labels if END < index < first_value], [])
         # Past the sketch's holes, which only made-up labels are, a value is of any kind.
         kinds = [self.language.kinds[kind] for kind in self.language.sketch_holes(parts.sketch)]
         for route, kind in zip(routes, chain(kinds, repeat(Kind())), strict=False):
-            if route < len(values):
-                parts.values.append(values[route])
-            elif unpack_span(route - len(values))[1] < len(utterance.words):
-                parts.values.append(read_span(utterance, route - len(values), kind))
-            else:
-                raise InputError("this output copies from its utterance: pass that as `source`")
+            parts.values.append(self.read_route(route, utterance, kind))
         return parts
+
+    def read_route(self, route: int, utterance: Utterance, kind: Kind) -> str:
+        values = self.vocabularies.values
+        if route < len(values):
+            return values[route]
+        if unpack_span(route - len(values))[1] >= len(utterance.words):
+            raise InputError("this output copies from its utterance: pass that as `source`")
+        return read_span(utterance, route - len(values), kind)
 
     def is_output(self, ids: Sequence[int]) -> bool:
         """Whether ids are `labels`, with values or a whole program, and not an utterance's."""

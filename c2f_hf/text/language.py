@@ -58,6 +58,9 @@ class Language(ABC):
     kinds: ClassVar[Mapping[str, Kind]]
     brackets: Mapping[str, str] = BRACKETS
     max_nesting: ClassVar[int] = MAX_NESTING
+    # As remote code, a tokenizer and its pipeline have classes of their own, so `isinstance` fails.
+    is_sql: ClassVar[bool] = False
+    is_over_tables: ClassVar[bool] = False
 
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:

@@ -65,7 +65,9 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     )
     test_file: str | None = _option("pairs to score once at the end, for the card")
     do_predict: bool = _option("score the corpus's or dataset's test split at the end", False)
-    database: str | None = _option("a SQLite file, to add execution accuracy")
+    database: str | None = _option(
+        "a SQLite or CSV file whose tables the SQL is for; it is only read", metavar="FILE"
+    )
     language: str | None = _setting("python, sql, json, lambda or generic; detected by default")
     dialect: str | None = _setting(
         "that of SQL targets, such as sqlite, postgres, mysql or bigquery; by default, "
@@ -85,7 +87,9 @@ class TrainingArguments(ReadingArguments, ToolArguments):
         is_path=True,
     )
     freeze_encoder: bool | None = _setting("don't fine-tune the encoder that is named")
-    base: bool | None = _setting("start from the shipped base parser; the default for JSON calls")
+    base: bool | None = _setting(
+        "start from a shipped parser; the default for JSON calls, and for SQL with its tables"
+    )
     encoder_learning_rate: float | None = _setting("its peak learning rate", range=(0, 1))
     max_vocab_size: int | None = _setting("keep so many words and features", range=(1, 10**6))
     embedding_size: int | None = _setting("width of the embeddings", range=(1, 4096))

@@ -9,9 +9,9 @@ import numpy as np
 from ..data.checks import Checked
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.tokenization_c2f import C2FTokenizer
+from ..runtime.checkpoint import codec_class
 from ..search.settings import SPARE_LENGTH
 from ..syntax import C2FSyntaxTokenizer, C2FWithSyntax
-from ..text.codec import Codec
 from ..text.language import Language
 from ..text.reader import Reader
 from ..text.vocabulary import Vocabularies
@@ -29,7 +29,8 @@ _BEAMS_FROM_BASE = 4  # such a parser is often in doubt, and its encoder costs m
 def blank_tokenizer(language: Language, start: Start, syntax: Syntax | None) -> C2FTokenizer:
     extras: dict[str, Any] = {"pieces": start.encoder.pieces} if start.encoder else {}
     extras = {"tree": syntax.lexicon} if syntax else extras
-    codec = Codec(language, Vocabularies.empty(), True, extras, Reader(False, locale=start.locale))
+    reader = Reader(False, locale=start.locale)
+    codec = codec_class(language)(language, Vocabularies.empty(), True, extras, reader)
     return (C2FSyntaxTokenizer if syntax else C2FTokenizer).from_codec(codec)
 
 
@@ -46,9 +47,9 @@ def new_model(
     settings |= {"run_id": _run_id(args, splits), "base_credit": start.base_credit}
     if encoder := start.encoder:
         settings |= {"encoder": encoder.settings, "encoder_source": encoder.source}
-    if start.checkpoint:
-        model = grow_model(start.checkpoint.model, tokenizer, **settings)
-        model.generation_config.num_beams = start.checkpoint.model.generation_config.num_beams
+    if start.grown:
+        model = grow_model(start.grown.model, tokenizer, **settings)
+        model.generation_config.num_beams = start.grown.model.generation_config.num_beams
     elif syntax:
         model = C2FWithSyntax.from_tokenizer(tokenizer, **settings, tree=syntax.settings)
         syntax.initialize(model)
@@ -56,9 +57,11 @@ def new_model(
         model = C2FForSemanticParsing.from_tokenizer(tokenizer, **settings)
     if encoder:
         encoder.initialize(model)
-        if start.base:
+        if start.base and not start.grown:
             model.generation_config.num_beams = _BEAMS_FROM_BASE
             start_from_base(model, tokenizer, start.base, encoder)
+    if tokenizer.target_language.is_over_tables and not start.grown:
+        model.generation_config.num_beams = _BEAMS_FROM_BASE
     return model
 
 

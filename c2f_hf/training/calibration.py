@@ -31,9 +31,9 @@ class Judged(NamedTuple):
         return confidence(self.evidence, weights) if self.evidence else 0.0
 
 
-def judge(parser: Parser, pairs: Pairs) -> list[Judged]:
+def judge(parser: Parser, pairs: Pairs, **given: Any) -> list[Judged]:
     equal = parser.codec.language.equal
-    options = parser.options(now=pairs.nows)
+    options = parser.options(**given)
     requests = parser.answered([(text, None) for text in pairs.utterances], options)
     best = [next(iter(request.candidates), None) for request in requests]
     return [

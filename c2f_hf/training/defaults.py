@@ -53,7 +53,12 @@ def held_out_count(pairs: int, share: float | None) -> int:
 
 
 def fitted_to(
-    args: TrainingArguments, pairs: int, validation_pairs: int, processes: int
+    args: TrainingArguments,
+    pairs: int,
+    validation_pairs: int,
+    processes: int,
+    *,
+    has_tables: bool = False,
 ) -> dict[str, Any]:
     """Settings for a corpus of this size."""
     size = next(size for size in _SIZES if pairs < size.below)
@@ -93,6 +98,8 @@ def fitted_to(
                 (16 if pairs < 2_000 else size.batch_size) / parts
             ),
         }
+    if has_tables:
+        settings |= _over_tables(pairs, settings["num_train_epochs"], from_base=bool(args.base))
     if args.from_pretrained:  # the less the weights move, the less they forget
         settings |= {
             "num_train_epochs": math.ceil(epochs / 2),
@@ -101,3 +108,12 @@ def fitted_to(
             "rehearsal": min(max(pairs, 100), 2_000),
         }
     return settings
+
+
+def _over_tables(pairs: int, epochs: int, *, from_base: bool) -> dict[str, Any]:
+    """An epoch also has some hundreds of made-up pairs, however few the real ones are."""
+    made_up, varied = min(10, 320 / pairs), min(10, 160 / pairs)
+    settings = {"recombination": round(made_up, 2), "variation": round(max(varied, 0.5), 2)}
+    if from_base:
+        return settings | {"num_train_epochs": min(epochs, 12), "learning_rate": 1.5e-3}
+    return settings | {"num_train_epochs": min(epochs, 30)}

@@ -31,7 +31,7 @@ def parameter_groups(
 
 def _is_hidden_matrix(name: str, parameter: nn.Parameter) -> bool:
     """Tables with a row for each token are not: a batch touches only a few of their rows."""
-    is_table = any(part in name for part in ("embedding", "output", "vocabulary.1"))
+    is_table = any(part in name for part in ("embedding", "bias", "output", "vocabulary.1"))
     return parameter.ndim == 2 and min(parameter.shape) >= _NARROWEST and not is_table
 
 

@@ -7,6 +7,7 @@ from ..calls.toolbox import Toolbox
 from ..data.checks import Checked, announce, check, summarize
 from ..data.pairs import Pairs
 from ..data.request_language import choose_locale
+from ..data.schema_rows import over_tables
 from ..errors import InputError
 from ..languages.database import open_database
 from ..languages.registry import choose_language
@@ -17,6 +18,7 @@ from .defaults import CROSS_VALIDATED
 from .parsing import ParsingTask
 from .splits import Splits
 from .starting import Start, from_checkpoint, from_scratch
+from .table_task import TableTask, table_language
 from .tools import choose_toolbox
 
 logger = logging.getLogger(__name__)
@@ -30,19 +32,26 @@ def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> Par
         args, start = from_checkpoint(args)
         codec = start.checkpoint.tokenizer.codec
         language, locale = codec.language, codec.reader.locale
+        language = table_language(args, splits, language)
         toolbox = _choose_toolbox(args, splits, language, locale, codec.toolbox)
     else:
-        language = _choose_language(args, splits.train, splits.language)
+        language = table_language(args, splits, _choose_language(args, splits))
         locale = _choose_locale(args, splits.train)
         toolbox = _choose_toolbox(args, splits, language, locale, None)
         args, start = from_scratch(args, splits, language)
     start = start._replace(locale=locale, toolbox=toolbox)
+    has_tables = language.is_over_tables
+    if splits.database or not has_tables:
+        splits = splits.without_schemas()
     whole, is_default = splits.undivided, args.validation_share is None
     if whole and is_default and args.freeze_encoder and len(whole) < CROSS_VALIDATED:
         splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
-        language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
+        if not has_tables:
+            language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
     checked = _check_splits(splits, language, start)
-    return ParsingTask(args, splits, processes, start, language, checked)
+    return (TableTask if has_tables else ParsingTask)(
+        args, splits, processes, start, language, checked
+    )
 
 
 def _choose_toolbox(
@@ -55,7 +64,8 @@ def _choose_toolbox(
     return None
 
 
-def _choose_language(args: TrainingArguments, pairs: Pairs, name: str | None) -> Language:
+def _choose_language(args: TrainingArguments, splits: Splits) -> Language:
+    pairs, name = splits.train, splits.language
     language = choose_language(pairs.utterances, pairs.targets, name, args.dialect)
     logger.info("%s", announce(language, detected=not (name or args.dialect)))
     return language
@@ -71,6 +81,8 @@ def _choose_locale(args: TrainingArguments, pairs: Pairs) -> Locale:
 
 def _check_splits(splits: Splits, language: Language, start: Start) -> Checked:
     """Report on all splits, and return the training pairs as checked."""
+    for _, pairs in splits.evaluated() if language.is_over_tables else ():
+        over_tables(language, pairs, splits.database)  # it raises if they have none
     checked = check(splits.train, language, locale=start.locale)
     others = [
         check(pairs, language, checked.joints, start.locale) for _, pairs in splits.evaluated()

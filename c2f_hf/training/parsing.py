@@ -26,6 +26,7 @@ from ..languages.registry import choose_language
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.torch_network import TorchNetwork
 from ..runtime.parser import Parser
+from ..text.codec import Codec
 from ..text.language import Language
 from ..text.words import NUM_FEATURES, Utterance
 from .arguments import TrainingArguments
@@ -50,6 +51,7 @@ class ParsingTask(Task):
     """Builds the tokenizer and the model for the pairs that are `checked`."""
 
     metric = "exact_match"
+    beams_between_epochs: int | None = None  # by default the model's own
 
     def __init__(
         self,
@@ -66,8 +68,9 @@ class ParsingTask(Task):
         self._toolbox = self._teaching.toolbox if self._teaching else None
         if self._teaching:
             pairs = (checked := check(self._teaching.pairs, language)).usable
-        self.splits, self.train_size, self._start = splits, len(pairs), start
-        self._processes, self._states = processes, start.encoder and start.encoder.states
+        self.splits, self.train_size, self.start = splits, len(pairs), start
+        self._processes, self.states = processes, start.encoder and start.encoder.states
+        self.language = language
         self._judged: list[Judged] = []  # the folds' outputs, and their scores
         self._fold_scores: list[dict[str, float]] = []
         # A checkpoint forgets with every step, so it takes no more than it needs to learn.
@@ -77,21 +80,19 @@ class ParsingTask(Task):
         if args.syntax:
             words = [Utterance(text).words for text in pairs.utterances]
             syntax = choose_syntax(args, splits.treebank_words() + words)
-        tokenizer = old.tokenizer if old else blank_tokenizer(language, start, syntax)
-        is_current = splits.state_version > 1
-        codec = replace(tokenizer.codec, toolbox=self._toolbox).grown(
-            [*zip(pairs.utterances, pairs.targets, strict=True)],
-            args.copy_mode or "any",
-            learn_to_read=is_current,
-            most_words=args.max_vocab_size,
+        tokenizer = (
+            start.grown.tokenizer if start.grown else blank_tokenizer(language, start, syntax)
         )
+        codec = self.grown_codec(tokenizer.codec, language, pairs, args)
         self.tokenizer = tokenizer.from_codec(codec)
-        args = args if is_current else fill_in(args, {"variation": 0.0})
+        args = args if splits.state_version > 1 else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
             vectors = read_word_vectors(args.word_vectors, set(codec.vocabularies.words.entries))
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        usual = fitted_to(args, len(pairs), len(splits.validation), processes)
+        usual = fitted_to(
+            args, len(pairs), len(splits.validation), processes, has_tables=language.is_over_tables
+        )
         if self._teaching:
             usual["num_train_epochs"] = self._teaching.fewer_epochs(usual["num_train_epochs"])
         args = fill_in(args, usual)
@@ -105,7 +106,10 @@ class ParsingTask(Task):
             set_word_vectors(self.model, self.tokenizer, vectors)
         config = self.model.config
         self.args = fill_in(args, {name: getattr(config, name) for name in MODEL_SETTINGS})
-        self._encode_rows(pairs)
+        self._pools: list[tuple[np.ndarray, int]] = []
+        self.encode_rows(pairs)
+        if self.states:
+            self.states.fill([row["feature_ids"][:, NUM_FEATURES:] for row in self.rows])
         if voter:
             prototypes: Any = self.model.utterance_encoder.prototypes
             descriptions = self._teaching.descriptions if self._teaching else {}
@@ -114,37 +118,48 @@ class ParsingTask(Task):
                 earlier = old.model.utterance_encoder.prototypes
                 prototypes[: len(earlier)] = earlier
 
-    def _encode_rows(self, pairs: Pairs) -> None:
+    def grown_codec(
+        self, codec: Codec, language: Language, pairs: Pairs, args: TrainingArguments
+    ) -> Codec:
+        return replace(codec, toolbox=self._toolbox).grown(
+            [*zip(pairs.utterances, pairs.targets, strict=True)],
+            args.copy_mode or "any",
+            learn_to_read=self.splits.state_version > 1,
+            most_words=args.max_vocab_size,
+        )
+
+    def encode_rows(self, pairs: Pairs) -> None:
         """The real rows come first, and then the pools of made-up ones."""
-        args, old = self.args, self._start.checkpoint
+        args, old = self.args, self.start.checkpoint
         real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
         self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
-        self._pools: list[tuple[np.ndarray, int]] = []
         language = self.tokenizer.target_language
         for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
             if count := round((rate or 0) * len(real)):
-                self._add_pool(make(real, language, _POOL_EPOCHS * count, args.seed), count)
+                self._add_pairs(make(real, language, _POOL_EPOCHS * count, args.seed), count)
         for maker, rate in self._teaching.makers.items() if self._teaching else ():
             count = math.ceil(rate * len(real))
-            self._add_pool(maker(_POOL_EPOCHS * count), count)
+            self._add_pairs(maker(_POOL_EPOCHS * count), count)
         if old and (count := args.rehearsal or 0):
             reminders = rehearsal_pairs(old, _POOL_EPOCHS * count, args.seed)
-            self._add_pool(
+            self._add_pairs(
                 self._teaching.for_network(reminders) if self._teaching else reminders, count
             )
-        if self._states:
-            self._states.fill([row["feature_ids"][:, NUM_FEATURES:] for row in self.rows])
 
-    def _add_pool(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
-        """Made-up pairs, of which each epoch gets a fresh sample."""
-        first = len(self.rows)
+    def _add_pairs(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
+        rows = []
         for pair in pairs:
             with suppress(InputError):  # one that is past a limit
-                self.rows.append(self.tokenizer.encode_pair(*pair))
-        self._pools.append((np.arange(first, len(self.rows)), per_epoch))
+                rows.append(self.tokenizer.encode_pair(*pair))
+        self.add_pool(rows, per_epoch)
+
+    def add_pool(self, rows: Sequence[dict[str, np.ndarray]], per_epoch: int) -> None:
+        """Made-up rows, of which each epoch gets a fresh sample."""
+        self._pools.append((len(self.rows) + np.arange(len(rows)), per_epoch))
+        self.rows += rows
 
     def further_identity(self) -> dict[str, Any]:
-        locale, identity = self._start.locale, dict[str, Any]()
+        locale, identity = self.start.locale, dict[str, Any]()
         if self._toolbox:
             described = json.dumps(
                 [self._toolbox.tools, str(self.args.now), self.splits.train.nows]
@@ -169,17 +184,27 @@ class ParsingTask(Task):
             self.tokenizer.codec, model.grammar, TorchNetwork(model), model.search_settings
         )
 
-    def _expected(self, pairs: Pairs) -> Pairs:
+    def expected(self, pairs: Pairs) -> Pairs:
         return as_expected(pairs, self._toolbox, self._teaching.now if self._teaching else None)
 
+    def options_for(self, pairs: Pairs) -> dict[str, Any]:
+        """What the parser is told besides their utterances."""
+        return {"now": pairs.nows}
+
+    def language_of_fold(self, pairs: Pairs) -> Language:
+        return choose_language(
+            pairs.utterances, pairs.targets, self.language.name, self.args.dialect
+        )
+
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
-        pairs = self._expected(self.splits.validation.select(rows))
-        results = self._parser(model)(pairs.utterances, fallback=False, now=pairs.nows)
+        pairs = self.expected(self.splits.validation.select(rows))
+        options: dict[str, Any] = self.options_for(pairs) | {"num_beams": self.beams_between_epochs}
+        results = self._parser(model)(pairs.utterances, fallback=False, **options)
         outputs = [result["output"] for result in results]
         return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
 
     def save(self, model: Any, folder: Path) -> None:
-        super().save(self._states.held_by(model) if self._states else model, folder)
+        super().save(self.states.held_by(model) if self.states else model, folder)
 
     def cross_validate(self, fit: Callable[[Task], Any]) -> None:
         """Each fold has vocabularies of its own, so its held-out pairs are wholly new to it."""
@@ -188,16 +213,16 @@ class ParsingTask(Task):
         parts = folds(splits.train, args.seed, lessons) if lessons else []
         for number, (kept, held) in enumerate(parts, 1):
             logger.info("Cross-validation, fold %d of %d", number, len(parts))
-            own = choose_language(kept.utterances, kept.targets, language.name, args.dialect)
-            rest = replace(splits, train=kept)
-            fold = ParsingTask(args, rest, self._processes, self._start, own, check(kept, own))
-            parser, held = fold._parser(fit(fold)), fold._expected(held)
-            self._judged += judge(parser, held)
-            self._fold_scores.append(score_parser(parser, held, database=splits.database)[0])
+            own, rest = self.language_of_fold(kept), replace(splits, train=kept)
+            fold = type(self)(args, rest, self._processes, self.start, own, check(kept, own))
+            parser, held = fold._parser(fit(fold)), fold.expected(held)
+            self._judged += judge(parser, held, **self.options_for(held))
+            self._fold_scores.append(self._score(parser, held))
 
     def finish(self, output: OutputFolder) -> Results:
         parser, splits = Parser.from_pretrained(output.path), self.splits
-        judged = self._judged or judge(parser, self._expected(splits.validation))
+        held = self.expected(splits.validation)
+        judged = self._judged or judge(parser, held, **self.options_for(held))
         weights = self.model.config.calibration = fit_calibration(judged)  # for the card
         saved = type(self.model.config).from_pretrained(output.path, calibration=weights)
         output.write(saved.save_pretrained)
@@ -207,10 +232,12 @@ class ParsingTask(Task):
         )
         results = {"validation": self._pooled(weights)} if self._judged else {}
         for name, pairs in splits.evaluated():
-            results[name], _ = score_parser(
-                parser, self._expected(pairs), database=splits.database, bleu=splits.bleu
-            )
+            results[name] = self._score(parser, self.expected(pairs), bleu=splits.bleu)
         return results
+
+    def _score(self, parser: Parser, pairs: Pairs, *, bleu: bool = False) -> dict[str, float]:
+        now = self.options_for(pairs)["now"]
+        return score_parser(parser, pairs, database=self.splits.database, bleu=bleu, now=now)[0]
 
     def _pooled(self, weights: Sequence[float] | None) -> dict[str, float]:
         """The scores of all folds' held-out pairs together."""

@@ -40,6 +40,13 @@ class Splits:
         named = {"validation": self.validation, "test": self.test}
         return [(name, pairs) for name, pairs in named.items() if pairs]
 
+    def without_schemas(self) -> "Splits":
+        every = {name: getattr(self, name) for name in ("train", "validation", "test", "undivided")}
+        given: dict[str, Any] = {
+            name: dataclasses.replace(pairs, schemas=None) for name, pairs in every.items() if pairs
+        }
+        return dataclasses.replace(self, **given)
+
     def treebank_words(self) -> list[list[str]]:
         return [words for words, _ in trees(self.treebank)] if self.treebank else []
 
@@ -73,6 +80,7 @@ def load_splits(
             "title": corpus.title,
             "credit": corpus.credit,
             "license": corpus.license,
+            "limits": corpus.limits,
         }
     elif args.dataset_name is not None:
         dataset = _load_dataset(args.dataset_name, args.dataset_config_name)

@@ -5,18 +5,28 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import accumulate
+from typing import NamedTuple
 
 from ..errors import InputError, check_limit
 from ..text.language import share
-from .columns import Row, Wanted, find_header
 
 MAX_LINE = 1_000_000  # characters
 
 _SEPARATORS = "\t,;|"
 _SAMPLE = 200_000  # characters from which the separator is told
-_QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    number: int  # as the user's editor shows it
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
 
 def lines_of(text: str) -> list[str]:
@@ -26,73 +36,27 @@ def lines_of(text: str) -> list[str]:
     return lines
 
 
-def read_delimited(text: str, wanted: Wanted, note: Callable[[str], None]) -> list[Row]:
-    """The non-empty rows, each numbered by the line on which it starts."""
+def read_delimited(text: str, has_header: Callable[[list[Row]], bool]) -> tuple[list[Row], str]:
+    """The non-empty rows, each numbered by the line on which it starts, and their separator.
+
+    `has_header` says whether rows show a header that is known by its names.
+    """
     lines_of(text)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:
-        separator = _find_separator(text[:_SAMPLE], wanted)
+        separator = _find_separator(text[:_SAMPLE], has_header)
     rows = _split_tabs(text) if separator == "\t" else _split(text, separator, strict=True)
-    _check_for_cuts(rows, text, separator, wanted, note)
-    return rows
+    return rows, separator
 
 
-def _check_for_cuts(
-    rows: list[Row], text: str, separator: str, wanted: Wanted, note: Callable[[str], None]
-) -> None:
-    """A separator inside an unquoted cell cuts a program short, which a spare column hides."""
-    header = find_header(rows, wanted)
-    body = rows if header is None else rows[header + 1 :]
-    widths = Counter(len(row.cells) for row in body)
-    if (
-        not body
-        or (width := widths.most_common(1)[0][0] if header is None else len(rows[header].cells)) < 2
-    ):
-        return
-    is_padded = min(widths) == width  # every row has all its separators, so one more is a cut
-    lines = text.split("\n")
-    spaced = {
-        row.number for row in body if f"{separator} " in _QUOTED.sub("", lines[row.number - 1])
-    }
-    if separator == "\t" or len(spaced) > len(body) / 2:
-        spaced = set()  # it is this file's style
-    doubtful = []
-    for row in body:
-        extra = row.cells[width:]
-        has_spare = width > 2 and len(row.cells) > min(widths) >= 2
-        if "".join(extra).strip() or (extra and is_padded and any(row.cells[2:])):
-            problem = f"has {len(row.cells)} cells where {width} are expected"
-        elif width > 2 and (_splits_brackets(row) or (has_spare and row.number in spaced)):
-            problem = "has a cell that seems to run on into the next"
-        else:
-            doubtful += [row.number] * (has_spare and not extra and bool(row.cells[-1].strip()))
-            continue
-        raise InputError(
-            f"row {row.number} {problem}: put quotes around a cell that contains {separator!r}"
-        )
-    if doubtful:
-        note(
-            f"row {doubtful[0]} has more cells than some others, which were read as columns: "
-            f"if a cell there contains {separator!r}, put quotes around it"
-        )
-
-
-def _splits_brackets(row: Row) -> bool:
-    """Whether a cell leaves a bracket open that the next cells close."""
-    depths = list(
-        accumulate(sum(map(c.count, "([{")) - sum(map(c.count, ")]}")) for c in row.cells)
-    )
-    return max(depths) > 0 == depths[-1]
-
-
-def _find_separator(sample: str, wanted: Wanted) -> str:
+def _find_separator(sample: str, has_header: Callable[[list[Row]], bool]) -> str:
     """The one that reveals a header, or else cuts the most rows into the same number of cells."""
     regularity = {}
     for separator in _SEPARATORS:
         rows = _split_tabs(sample) if separator == "\t" else _split(sample, separator, strict=False)
-        if find_header(rows, wanted) is not None:
+        if has_header(rows):
             return separator
         widths = Counter(len(row.cells) for row in rows if row.filled > 1)
         # Cutting at the wrong character leaves the ends of quoted cells as stray quotes.

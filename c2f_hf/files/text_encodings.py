@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-
-import chardet
+from importlib import import_module
 
 from ..errors import InputError
 
@@ -16,7 +15,9 @@ def decode(content: bytes, encoding: str | None, note: Callable[[str], None]) ->
     """The text, with `\\n` for every line ending. A guessed code page is reported to `note`."""
     if encoding is None:
         known = _UNICODE + _CODE_PAGES
-        guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=known)
+        # Through importlib, or transformers would demand it of every checkpoint.
+        detect = import_module("chardet").detect
+        guess = detect(content, max_bytes=len(content) + 1, include_encodings=known)
         encoding = (guess["encoding"] or "utf-8").lower()
         if encoding not in _UNICODE:
             note(f"is not UTF-8, so it was read as {encoding}; if that garbles it, set --encoding")

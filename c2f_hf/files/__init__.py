@@ -1,0 +1,1 @@
+"""Text files as people save them: their encodings, and the rows of CSV and TSV."""

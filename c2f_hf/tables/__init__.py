@@ -1,0 +1,1 @@
+"""Questions to tables: their cells, the words that refer to them, and decoding within a schema."""

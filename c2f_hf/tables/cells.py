@@ -1,0 +1,65 @@
+"""The values that the text columns of a schema hold, ready to be found in a question."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from ..calls.content_words import SMALL_WORDS
+from ..calls.value_lists import ValueIndex, folded
+from ..languages.sql_schema import Name
+from ..text.words import Utterance
+
+_MOST_NEAR = 20_000  # values that are found despite a typo: those of the columns with the fewest
+_APART = "\0"  # between the spellings of one value; a string takes less memory than a list
+
+
+class Cells:
+    """`whole` are the columns of which every value is known."""
+
+    def __init__(self, values: Mapping[Name, Iterable[str]], whole: Iterable[Name] = ()) -> None:
+        self.whole = frozenset(whole)
+        self._spellings = {column: _by_form(own) for column, own in values.items()}
+        by_size = sorted(self._spellings.items(), key=lambda own: len(own[1]))
+        self._index = ValueIndex(((column.label, own) for column, own in by_size), _MOST_NEAR)
+
+    def values(self, column: Name) -> Iterator[str]:
+        return (own.partition(_APART)[0] for own in self._spellings.get(column, {}).values())
+
+    def spelling(self, column: Name, text: str) -> str | None:
+        """How a column spells a value, if it has it."""
+        return self._closest(column, folded(text), text)
+
+    def mentions(
+        self, utterance: Utterance, knows: Callable[[str], bool]
+    ) -> Iterator[tuple[range, dict[Name, str]]]:
+        """The words that spell a value, with its spelling in each column that has it."""
+        for words, form in self._index.mentions(utterance, knows):
+            typed = utterance.span(words[0], words[-1])
+            # "in" is not Indiana's IN, and "a" is no grade, unless typed as the table has them.
+            is_small = all(utterance.words[k].casefold() in SMALL_WORDS for k in words)
+            found = {
+                column: spelling
+                for column in self._spellings
+                if (spelling := self._closest(column, form, typed))
+                if not is_small or (spelling == typed and words[0] > 0)
+            }
+            if found:
+                yield words, found
+
+    def _closest(self, column: Name, form: str, typed: str) -> str | None:
+        if not (spellings := self._spellings.get(column, {}).get(form)):
+            return None
+        alike = [own for own in spellings.split(_APART) if _is_alike(own, typed)]
+        # Marks tell values without letters apart: 1-2 is not 12.
+        others = spellings.split(_APART) if any(map(str.isalpha, form)) else []
+        return typed if typed in alike else next(iter(alike + others), None)
+
+
+def _by_form(values: Iterable[str]) -> dict[str, str]:
+    spellings: dict[str, str] = {}
+    for value in values:
+        if _APART not in value and (form := folded(value)):
+            spellings[form] = spellings[form] + _APART + value if form in spellings else value
+    return spellings
+
+
+def _is_alike(one: str, other: str) -> bool:
+    return "".join(one.casefold().split()) == "".join(other.casefold().split())

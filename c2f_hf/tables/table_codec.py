@@ -1,0 +1,227 @@
+"""The codec of a parser that is given its tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..errors import MAX_WORDS, InputError, check_limit
+from ..languages.language_tables import TableLanguage
+from ..languages.sql_layout import COLUMN, TABLE, VALUE, Place
+from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name, Schema
+from ..text.codec import Codec, Fields
+from ..text.language import Split
+from ..text.pieces import MOST_PIECES
+from ..text.reader import Reader
+from ..text.spans import find_span, pack_span, unpack_span
+from ..text.vocabulary import END, PAD, UNKNOWN
+from ..text.words import NUM_FEATURES, Utterance, spelling_features
+from .catalog import Catalog
+from .cells import Cells
+from .grounding import Comparison, Grounded
+from .links import spoken_names
+from .question import Question
+
+SCHEMA_FIELDS = ("name_ids", "name_types", "links")
+# Of a name; the order is part of the checkpoint format. A key is primary, or joins two tables.
+NAME_TYPES = ("", NUMBER, FLAG, TEXT, DATE, "key", "table")
+# Made-up queries use these, whatever the examples have.
+_COMMON_TOKENS = """SELECT DISTINCT * FROM TABLE WHERE AND VALUE = <> < <= > >= IN BETWEEN ( , )
+    AVG( COUNT( MAX( MIN( SUM( GROUP ORDER BY DESC LIMIT 1 HAVING LIKE '%STRING%' 'STRING%'
+    '%STRING'""".split()
+
+
+class Example(NamedTuple):
+    """A question with its target taken apart, and the span that gives each value, if any does."""
+
+    question: Question
+    parts: Split
+    spans: list[int | None]
+
+
+@dataclass(eq=False, repr=False)
+class TableCodec(Codec):
+    """A name is chosen as a word is copied, so `span_ends` goes on past the end mark. It adds:
+
+    - `name_ids`: `[name, feature]`, the ids of each name's words, and then those of its pieces.
+    - `name_types`: `[name]`, the place of each one's type among `NAME_TYPES`.
+    - `links`: `[link, 3]`, a name, a word, and the `Link` between them.
+    """
+
+    language: TableLanguage
+    cells: Cells | None = None
+    now: datetime | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._name_ids = lru_cache(maxsize=1 << 15)(self._describe_name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self.language, self.vocabularies, self.copying, self.extras, self.reader
+        return type(self), (*parts, {}, None, self.cells, self.now)
+
+    def on(self, catalog: Catalog, now: datetime | None = None) -> Self:
+        """The codec for these tables, with dates that count from `now`."""
+        bound = object.__new__(type(self))
+        own = {"language": self.language.on(catalog.schema), "cells": catalog.cells, "now": now}
+        vars(bound).update(vars(self) | own)
+        return bound
+
+    def grown(
+        self,
+        pairs: Sequence[tuple[str, str]],
+        copy_mode: str,
+        *,
+        learn_to_read: bool = True,
+        most_words: int | None = None,
+    ) -> Self:
+        return self.grown_by([self.worked(self.cut(t), query) for t, query in pairs], most_words)
+
+    def grown_by(self, examples: Iterable[Example], most_words: int | None = None) -> Self:
+        """Only values that a question doesn't give join the vocabulary, so no name or cell does."""
+        rows: list[tuple[Utterance, Split]] = []
+        for question, (sketch, values), spans in examples:
+            kinds = self.language.sketch_holes(sketch)
+            unsaid = [
+                self.language.kinds[kind].default if span is not None else value
+                for kind, value, span in zip(kinds, values, spans, strict=True)
+            ]
+            rows.append((question, Split(sketch, unsaid)))
+        grown = self.vocabularies.grown(rows, self.language, "any", most_words)
+        grown = grown.including(_COMMON_TOKENS, ["0", "1"])
+        return replace(self, vocabularies=grown, reader=Reader(locale=self.reader.locale))
+
+    def cut(self, text: str, *, marked: bool = True) -> Question:
+        catalog = Catalog(self.language.known_tables, self.cells)
+        return Question(text, catalog, self.reader.locale, self.now or datetime.now(), self.knows)
+
+    def encode(self, utterance: Any) -> Fields:
+        question: Question = utterance
+        first, names = question.first_name, question.schema.names
+        check_limit(first + len(names), MAX_WORDS, "the question with its schema", "words")
+        fields, kinds = super().encode(question), list(self.language.kinds)
+        name_ids, name_types, is_table = self._described(question.schema)
+        span_ends = np.pad(fields["span_ends"], [(0, len(names)), (0, 0), (0, 0)])
+        itself = np.arange(first, len(span_ends))[:, None] + [0, 1]
+        for kind, suits in ((COLUMN, ~is_table), (TABLE, is_table)):
+            span_ends[:first, kinds.index(kind)] = 0
+            span_ends[first:, kinds.index(kind)] = itself * suits[:, None]
+        links = [(*pair, int(link)) for pair, link in question.links().items()] or [(0, 0, 0)]
+        own = name_ids, name_types, np.array(links, np.int32)
+        return fields | {"span_ends": span_ends} | dict(zip(SCHEMA_FIELDS, own, strict=True))
+
+    def _described(self, schema: Schema) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        joining = self.language.on(schema).joins.columns
+        types = [
+            "table"
+            if not name.column
+            else "key"
+            if name.is_primary or name in joining
+            else name.type
+            for name in schema.names
+        ]
+        return (
+            np.array([*map(self._name_ids, spoken_names(schema).texts)]),
+            np.array([*map(NAME_TYPES.index, types)], np.int32),
+            np.array([own == "table" for own in types]),
+        )
+
+    def _describe_name(self, text: str) -> np.ndarray:
+        """The name as one word, whose features are its words. An unknown word gives its stem."""
+        name, known = Utterance(text), self.vocabularies.words.ids
+        spellings = [spelling_features(word) for word in name.read_as[: 1 + NUM_FEATURES]]
+        ids = [known.get(word) or known.get(stem, UNKNOWN) for word, _, _, stem, _ in spellings]
+        ids += [PAD] * (1 + NUM_FEATURES - len(ids))
+        if pieces := self.extras.get("pieces"):
+            ids += [*filter(None, pieces.describe(name).ravel()), *[0] * MOST_PIECES][:MOST_PIECES]
+        return np.array(ids, np.int32)
+
+    def worked(self, question: Question, target: str) -> Example:
+        parts = self.language.split(target, question.text)
+        return Example(question, parts, self.spans(parts, question))
+
+    def spans(self, parts: Split, utterance: Any) -> list[int | None]:
+        question: Question = utterance
+        spans: list[int | None] = []
+        names, earlier = list[Name | None](), range(0)
+        for place, value in zip(self.language.places(parts.sketch), parts.values, strict=True):
+            names.append(self.language.named(place, value))
+            if names[-1]:
+                position = question.first_name + question.schema.places[value]
+                spans.append(pack_span(position, position, 0))
+                continue
+            comparison = comparison_at(question, place, names, earlier)
+            span = find_span(question, value, self.language.kinds[place.kind])
+            if span is None or comparison.ground(value, words_of(span)).value != value:
+                found = (own.words for own in comparison.found() if own.value == value)
+                span = next((pack_span(words[0], words[-1], 0) for words in found), span)
+            spans.append(span)
+            earlier = range(0) if span is None else words_of(span)
+        return spans
+
+    def decode(self, labels: Sequence[int], utterance: Any) -> Split:
+        if not utterance.words:  # a name's position follows the words
+            raise InputError("this output points into its question: pass that as `source`")
+        filling = self.filled(labels, utterance)
+        return Split(filling.sketch, [own.value for own in filling.values])
+
+    def filled(self, labels: Sequence[int], question: Question) -> "Filling":
+        """What `labels` stand for, which may end before the last hole."""
+        tokens = self.vocabularies.sketch
+        sketch = [tokens[index] for index in labels if END < index < len(tokens)]
+        filling = Filling(self, question, sketch, self.language.places(sketch))
+        for label in [own for own in labels if own >= len(tokens)][: len(filling.places)]:
+            filling = filling.after(label - len(tokens))
+        return filling
+
+
+class Filling(NamedTuple):
+    """A sketch, filled up to some hole. A value's name is None unless it is the schema's."""
+
+    codec: TableCodec
+    question: Question
+    sketch: list[str]
+    places: list[Place]
+    values: tuple[Grounded, ...] = ()
+    names: tuple[Name | None, ...] = ()
+
+    @property
+    def place(self) -> Place:
+        """That of the next hole."""
+        return self.places[len(self.values)]
+
+    def after(self, route: int) -> "Filling":
+        """With the next hole filled by this route."""
+        question, place, vocabulary = self.question, self.place, self.codec.vocabularies.values
+        words = words_of(route - len(vocabulary)) if route >= len(vocabulary) else range(0)
+        name, index = None, words.start - question.first_name
+        if words and 0 <= index < len(question.schema.names):
+            name = question.schema.names[index]
+            value = Grounded(name.label, range(0))
+        else:
+            text = self.codec.read_route(route, question, self.codec.language.kinds[place.kind])
+            earlier = next((v.words for v in reversed(self.values) if v.words), range(0))
+            value = Grounded(text, words)
+            if place.kind in (VALUE, "STRING"):
+                value = comparison_at(question, place, self.names, earlier).ground(text, words)
+        return self._replace(values=(*self.values, value), names=(*self.names, name))
+
+    def ignored(self) -> list[range]:
+        """The question's evident values that no hole has taken."""
+        taken = {word for value in self.values for word in value.words}
+        return [words for words in self.question.evident_values if taken.isdisjoint(words)]
+
+
+def comparison_at(
+    question: Question, place: Place, names: Sequence[Name | None], earlier: range
+) -> Comparison:
+    column = None if place.compared is None else names[place.compared]
+    return Comparison(question, place, column, earlier)
+
+
+def words_of(span: int) -> range:
+    first, last, _ = unpack_span(span)
+    return range(first, last + 1)

@@ -1,0 +1,143 @@
+"""What training does otherwise for a parser over tables."""
+
+import logging
+import random
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..data.made_up_queries import QueryMaker
+from ..data.pairs import Pairs
+from ..data.query_habits import Habits
+from ..data.schema_rows import describe_tables, over_tables, stand_in_catalogs, with_schemas_for
+from ..data.variation import vary_endings
+from ..data.varied_queries import varied
+from ..errors import InputError
+from ..languages.database import open_database
+from ..languages.language_tables import TableLanguage
+from ..languages.sql_schema import Schema, read_schema
+from ..runtime.options import moment
+from ..tables.catalog import Catalog, catalog_of
+from ..tables.table_codec import TableCodec
+from ..text.codec import Codec
+from ..text.language import Language, Split
+from ..text.words import NUM_FEATURES
+from .arguments import TrainingArguments
+from .parsing import ParsingTask
+from .splits import Splits
+
+logger = logging.getLogger(__name__)
+
+_POOL_EPOCHS, _MOST_POOLED = 6, 24_000  # how many epochs' worth of pairs are made up, and pairs
+_WITHOUT_CELLS = 0.15  # the share of rows, since a parser may be given a schema alone
+_TRIES = 10  # for each pair that is to be made up
+
+Made = tuple[Catalog, tuple[str, Split] | None]
+
+
+def table_language(args: TrainingArguments, splits: Splits, language: Language) -> Language:
+    """The language over tables, if the run is given any and can use them; or else this one."""
+    pairs = splits.undivided or splits.train
+    is_ablated = args.one_stage or args.syntax or args.copy_mode not in (None, "any")
+    is_new = not args.from_pretrained and splits.state_version > 1
+    is_given = args.database or not splits.database  # a corpus's own database only scores it
+    if isinstance(language, TableLanguage) or (is_new and is_given and not is_ablated):
+        language = over_tables(language, pairs, splits.database)
+    if isinstance(language, TableLanguage):
+        logger.info("%s", describe_tables(language))
+    return language
+
+
+class TableTask(ParsingTask):
+    """With no database, half of the rows get stand-ins for its cells and types."""
+
+    beams_between_epochs = 1
+
+    def grown_codec(
+        self, codec: Codec, language: Any, pairs: Pairs, args: TrainingArguments
+    ) -> Codec:
+        assert isinstance(codec, TableCodec)
+        database, self.now = self.splits.database, moment(args.now)
+        self._catalog = catalog_of(open_database(database, language)) if database else None
+        texts = pairs.schemas if pairs.schemas and not database else [None] * len(pairs)
+        schemas = {text: read_schema(text) if text else language.tables for text in {*texts}}
+        catalogs = [self._catalog or Catalog(schemas[text]) for text in texts]
+        queries = zip((own.schema for own in catalogs), pairs.targets, strict=True)
+        reader = replace(codec.reader, locale=self.start.locale)
+        codec = replace(codec, language=language.taught_by(queries), reader=reader)
+
+        self._examples = []
+        utterances = vary_endings(pairs.utterances, args.seed)
+        for catalog, text, target in zip(catalogs, utterances, pairs.targets, strict=True):
+            own = codec.on(catalog, self.now)
+            self._examples.append(own.worked(own.cut(text), target))
+        return codec.grown_by(self._examples, args.max_vocab_size)
+
+    def encode_rows(self, pairs: Pairs) -> None:
+        codec, examples, args = self.tokenizer.codec, self._examples, self.args
+        catalogs: dict[Schema, Catalog] = (
+            {self._catalog.schema: self._catalog}
+            if self._catalog
+            else stand_in_catalogs(examples, codec.language)
+        )
+        chance = self._chance = random.Random(args.seed)
+        habits, self.rows = Habits.of(examples), []
+        for question, parts, _ in examples:
+            is_bare = not self._catalog and self._chance.random() < 0.5
+            catalog = question.catalog if is_bare else catalogs[question.schema]
+            self.rows.append(self._row(catalog, question.text, parts))
+
+        def made_up() -> Made:
+            catalog = catalogs[chance.choice(examples).question.schema]
+            table = chance.choice(list(catalog.schema.tables))
+            return catalog, QueryMaker(catalog, table, codec.language, habits, chance).pair()
+
+        def changed() -> Made:
+            catalog = catalogs[(example := chance.choice(examples)).question.schema]
+            return catalog, varied(example, catalog, codec.language, chance)
+
+        is_english = self.start.locale.language == "en"
+        for make, rate in ((made_up, is_english and args.recombination), (changed, args.variation)):
+            if count := round((rate or 0) * len(examples)):
+                size = min(_POOL_EPOCHS * count, max(count, _MOST_POOLED))
+                self.add_pool(list(islice(self._made(make, _TRIES * size), size)), count)
+        del self._examples
+        if self.states:
+            names = {own.tobytes(): own for row in self.rows for own in row["name_ids"]}
+            self.states.fill([own[None, 1 + NUM_FEATURES :] for own in names.values()])
+
+    def _made(self, make: Callable[[], Made], tries: int) -> Iterator[dict[str, np.ndarray]]:
+        for catalog, pair in (make() for _ in range(tries)):
+            with suppress(InputError):  # one that is past a limit
+                if pair:
+                    yield self._row(catalog, *pair)
+
+    def _row(self, catalog: Catalog, text: str, parts: Split) -> dict[str, np.ndarray]:
+        if self._chance.random() < _WITHOUT_CELLS:
+            catalog = Catalog(catalog.schema)
+        codec = self.tokenizer.codec.on(catalog, self.now)
+        spans = codec.spans(parts, question := codec.cut(text))
+        return codec.encode(question) | {"labels": np.array(codec.labels(parts, spans), np.int32)}
+
+    def language_of_fold(self, pairs: Pairs) -> Language:
+        return self.language
+
+    def expected(self, pairs: Pairs) -> Pairs:
+        has_database = bool(self.splits.database)
+        return with_schemas_for(self.tokenizer.target_language, pairs, has_database=has_database)
+
+    def options_for(self, pairs: Pairs) -> dict[str, Any]:
+        return {"database": self.splits.database, "schema": pairs.schemas, "now": self.now}
+
+    def further_identity(self) -> dict[str, Any]:
+        """The cells too, as they are in the pairs that are made up."""
+        catalog, digest = self._catalog, zlib.crc32(str(self.splits.train.schemas).encode())
+        for name in catalog.schema.names if catalog else ():
+            values = catalog.cells.values(name) if catalog and catalog.cells else ()
+            digest = zlib.crc32(str([name, *values]).encode(), digest)
+        return super().further_identity() | {"the checksum of the tables": digest}
