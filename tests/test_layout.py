@@ -16,7 +16,7 @@ SOURCES = {
     path: ast.parse(path.read_text("utf-8"))
     for path in (*(ROOT / "c2f_hf").glob("*.py"), *(ROOT / "c2f_hf").glob("*/*.py"))
 }
-LIGHT = ("text", "languages", "search", "moments", "calls", "runtime")
+LIGHT = ("text", "files", "languages", "search", "moments", "calls", "tables", "runtime")
 
 
 def test_a_folder_imports_only_from_those_above_it_on_the_map():

@@ -50,7 +50,7 @@ def recombine(
     rows = [
         (Utterance(text), _tokens(language, text, target)) for text, target in not_too_long(pairs)
     ]
-    places = [place for utterance, tokens in rows for place in _places(utterance, tokens)]
+    places = [place for row in rows for place in _places(*row, language.is_over_tables)]
     values: dict[tuple[str, ...], dict[str, None]] = {}
     for place in places:
         values.setdefault(place.sort, {})[place.value] = None
@@ -94,7 +94,8 @@ def _tokens(language: Language, text: str, target: str) -> Tokens:
     return tuple((token, tuple(islice(remaining, len(language.holes(token))))) for token in sketch)
 
 
-def _places(utterance: Utterance, tokens: Tokens) -> Iterator[_Place]:
+def _places(utterance: Utterance, tokens: Tokens, has_columns: bool) -> Iterator[_Place]:
+    """Where a column is a hole, it is that hole's value which tells the next one's sort."""
     firsts: dict[str, int] = {}
     for position, (_, values) in enumerate(tokens):
         for value in values:
@@ -106,7 +107,8 @@ def _places(utterance: Utterance, tokens: Tokens) -> Iterator[_Place]:
                 len(before) in utterance.word_starting
                 and len(before + value) in utterance.word_ending
             ):
-                context = [token for token, _ in tokens[max(0, position - _CONTEXT) : position + 1]]
+                near = tokens[max(0, position - _CONTEXT) : position + 1]
+                context = [token for token, _ in near] + [*near[0][1]] * has_columns
                 yield _Place(
                     before, value, after, tokens, (*context, str(tokens[position][1].index(value)))
                 )

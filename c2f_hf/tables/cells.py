@@ -18,7 +18,7 @@ class Cells:
         self.whole = frozenset(whole)
         self._spellings = {column: _by_form(own) for column, own in values.items()}
         by_size = sorted(self._spellings.items(), key=lambda own: len(own[1]))
-        self._index = ValueIndex(((column.label, own) for column, own in by_size), _MOST_NEAR)
+        self._values = ValueIndex(((column.label, own) for column, own in by_size), _MOST_NEAR)
 
     def values(self, column: Name) -> Iterator[str]:
         return (own.partition(_APART)[0] for own in self._spellings.get(column, {}).values())
@@ -31,7 +31,7 @@ class Cells:
         self, utterance: Utterance, knows: Callable[[str], bool]
     ) -> Iterator[tuple[range, dict[Name, str]]]:
         """The words that spell a value, with its spelling in each column that has it."""
-        for words, form in self._index.mentions(utterance, knows):
+        for words, form in self._values.mentions(utterance, knows):
             typed = utterance.span(words[0], words[-1])
             # "in" is not Indiana's IN, and "a" is no grade, unless typed as the table has them.
             is_small = all(utterance.words[k].casefold() in SMALL_WORDS for k in words)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..calls.content_words import stems
-from ..calls.findings import lies_in, overlap
+from ..calls.findings import overlap
 from ..languages.sql_abstraction import NUMERAL
 from ..languages.sql_layout import VALUE, Place
 from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name
@@ -75,7 +75,8 @@ class Comparison(NamedTuple):
         cells = self.question.catalog.cells
         if self.place.kind != VALUE:
             return 0.0
-        is_elsewhere = any(lies_in(words, own.words) for own in self.question.cells if words)
+        in_cells = {word for own in self.question.cells for word in own.words}
+        is_elsewhere = bool(words) and in_cells.issuperset(words)
         if self._type == NUMBER:
             return _MISTYPED * (not NUMERAL.fullmatch(text))
         if self._type == DATE:

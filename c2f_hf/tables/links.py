@@ -57,11 +57,11 @@ class SpokenNames:
             parts |= dict.fromkeys(_stems(text), Link.PART if name.column else Link.TABLE)
             for stem, link in parts.items():
                 self._parts.setdefault(stem, []).append((place, link))
-        self._index = ValueIndex([("", self._whole)])
+        self._whole_names = ValueIndex([("", self._whole)])
 
     def namings(self, utterance: Utterance, knows: Callable[[str], bool]) -> list[Naming]:
         """The words that say a whole name, despite a plural or a typo."""
-        found = self._index.mentions(utterance, knows)
+        found = self._whole_names.mentions(utterance, knows)
         return [Naming(words, self._whole[form]) for words, form in found]
 
     def links(self, utterance: Utterance, namings: list[Naming]) -> Iterator[tuple[int, int, Link]]:

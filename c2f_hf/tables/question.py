@@ -81,6 +81,16 @@ class Question(Utterance):
             if not any(overlap(words, naming.words) for naming in self.namings)
         ]
 
+    @cached_property
+    def evident_names(self) -> list[Naming]:
+        """Those of columns that are no part of a longer one, nor a table's too."""
+        return [
+            Naming(words, names)
+            for words, names in self.namings
+            if not any(words != other and lies_in(words, other) for other, _ in self.namings)
+            if all(name.column for name in names)
+        ]
+
     def said(self, words: range) -> str:
         return self.span(words[0], words[-1])
 

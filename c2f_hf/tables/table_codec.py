@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..calls.findings import overlap
 from ..errors import MAX_WORDS, InputError, check_limit
 from ..languages.language_tables import TableLanguage
 from ..languages.sql_layout import COLUMN, TABLE, VALUE, Place
@@ -208,6 +209,15 @@ class Filling(NamedTuple):
             if place.kind in (VALUE, "STRING"):
                 value = comparison_at(question, place, self.names, earlier).ground(text, words)
         return self._replace(values=(*self.values, value), names=(*self.names, name))
+
+    def unused_names(self) -> list[range]:
+        """The words that name a column in full, where the query has no column that they name."""
+        return [
+            words
+            for words, names in self.question.evident_names
+            if not any(name in self.names for name in names)
+            if not any(overlap(words, value.words) for value in self.values)
+        ]
 
     def ignored(self) -> list[range]:
         """The question's evident values that no hole has taken."""

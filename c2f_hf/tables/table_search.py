@@ -20,6 +20,7 @@ from .table_codec import Filling, TableCodec
 # a search must find something.
 UNWRITABLE = 1_000.0
 _IGNORED = 2.0  # for each evident value of the question that an output leaves out
+_UNUSED = 2.0  # for each column that the question names, and an output doesn't use
 _JOINED = 0.5  # for each table that a column brings in
 _SUM_OF_TEXT = 4.0
 
@@ -78,7 +79,8 @@ class _TableFill(FillStage):
             _names(filling, start, count) if is_name else _values(filling, offered)
         ):
             is_last = len(after.values) == len(after.places)
-            log_prob -= _IGNORED * len(after.ignored()) if is_last else 0
+            if is_last:
+                log_prob -= _IGNORED * len(after.ignored()) + _UNUSED * len(after.unused_names())
             options.append((log_prob, self.decoder.first_value + route, None if is_last else after))
         return sorted(options, key=lambda option: -option[0])
 

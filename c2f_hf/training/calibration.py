@@ -1,6 +1,6 @@
 """What held-out pairs say about a parser: the weights of `confidence`, and what to expect of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,15 +31,16 @@ class Judged(NamedTuple):
         return confidence(self.evidence, weights) if self.evidence else 0.0
 
 
-def judge(parser: Parser, pairs: Pairs, **given: Any) -> list[Judged]:
-    equal = parser.codec.language.equal
+def judge(
+    parser: Parser, pairs: Pairs, is_right: Callable[[str, str], bool], **given: Any
+) -> list[Judged]:
     options = parser.options(**given)
     requests = parser.answered([(text, None) for text in pairs.utterances], options)
     best = [next(iter(request.candidates), None) for request in requests]
     return [
         Judged(
             found.evidence if found and found.valid and found.is_calibrated else None,
-            equal(found.output if found else "", target),
+            is_right(found.output if found else "", target),
         )
         for found, target in zip(best, pairs.targets, strict=True)
     ]

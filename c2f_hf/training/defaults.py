@@ -112,8 +112,13 @@ def fitted_to(
 
 def _over_tables(pairs: int, epochs: int, *, from_base: bool) -> dict[str, Any]:
     """An epoch also has some hundreds of made-up pairs, however few the real ones are."""
-    made_up, varied = min(10, 320 / pairs), min(10, 160 / pairs)
+    made_up, varied = min(10, 320 / pairs, (200 / pairs) ** 2), min(5, 80 / pairs)
     settings = {"recombination": round(made_up, 2), "variation": round(max(varied, 0.5), 2)}
+    settings["label_smoothing"] = 0.02  # more would make beams favour a short query
     if from_base:
-        return settings | {"num_train_epochs": min(epochs, 12), "learning_rate": 1.5e-3}
+        return settings | {
+            "num_train_epochs": min(epochs, 12),
+            "learning_rate": 3e-3,
+            "dropout": 0.25,
+        }
     return settings | {"num_train_epochs": min(epochs, 30)}

@@ -187,6 +187,9 @@ class ParsingTask(Task):
     def expected(self, pairs: Pairs) -> Pairs:
         return as_expected(pairs, self._toolbox, self._teaching.now if self._teaching else None)
 
+    def is_right(self, output: str, target: str) -> bool:
+        return self.tokenizer.target_language.equal(output, target)
+
     def options_for(self, pairs: Pairs) -> dict[str, Any]:
         """What the parser is told besides their utterances."""
         return {"now": pairs.nows}
@@ -201,7 +204,7 @@ class ParsingTask(Task):
         options: dict[str, Any] = self.options_for(pairs) | {"num_beams": self.beams_between_epochs}
         results = self._parser(model)(pairs.utterances, fallback=False, **options)
         outputs = [result["output"] for result in results]
-        return sum(map(self.tokenizer.target_language.equal, outputs, pairs.targets)), len(pairs)
+        return sum(map(self.is_right, outputs, pairs.targets)), len(pairs)
 
     def save(self, model: Any, folder: Path) -> None:
         super().save(self.states.held_by(model) if self.states else model, folder)
@@ -216,13 +219,13 @@ class ParsingTask(Task):
             own, rest = self.language_of_fold(kept), replace(splits, train=kept)
             fold = type(self)(args, rest, self._processes, self.start, own, check(kept, own))
             parser, held = fold._parser(fit(fold)), fold.expected(held)
-            self._judged += judge(parser, held, **self.options_for(held))
+            self._judged += judge(parser, held, fold.is_right, **self.options_for(held))
             self._fold_scores.append(self._score(parser, held))
 
     def finish(self, output: OutputFolder) -> Results:
         parser, splits = Parser.from_pretrained(output.path), self.splits
         held = self.expected(splits.validation)
-        judged = self._judged or judge(parser, held, **self.options_for(held))
+        judged = self._judged or judge(parser, held, self.is_right, **self.options_for(held))
         weights = self.model.config.calibration = fit_calibration(judged)  # for the card
         saved = type(self.model.config).from_pretrained(output.path, calibration=weights)
         output.write(saved.save_pretrained)

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from ..data.distinctness import Distinctness
 from ..data.made_up_queries import QueryMaker
 from ..data.pairs import Pairs
 from ..data.query_habits import Habits
+from ..data.recombination import recombine
 from ..data.schema_rows import describe_tables, over_tables, stand_in_catalogs, with_schemas_for
 from ..data.variation import vary_endings
 from ..data.varied_queries import varied
@@ -63,7 +65,8 @@ class TableTask(ParsingTask):
     ) -> Codec:
         assert isinstance(codec, TableCodec)
         database, self.now = self.splits.database, moment(args.now)
-        self._catalog = catalog_of(open_database(database, language)) if database else None
+        self._database = open_database(database, language) if database else None
+        self._catalog = catalog_of(self._database) if self._database else None
         texts = pairs.schemas if pairs.schemas and not database else [None] * len(pairs)
         schemas = {text: read_schema(text) if text else language.tables for text in {*texts}}
         catalogs = [self._catalog or Catalog(schemas[text]) for text in texts]
@@ -72,9 +75,10 @@ class TableTask(ParsingTask):
         codec = replace(codec, language=language.taught_by(queries), reader=reader)
 
         self._examples = []
-        utterances = vary_endings(pairs.utterances, args.seed)
-        for catalog, text, target in zip(catalogs, utterances, pairs.targets, strict=True):
+        utterances = zip(pairs.utterances, vary_endings(pairs.utterances, args.seed), strict=True)
+        for catalog, (typed, bare), target in zip(catalogs, utterances, pairs.targets, strict=True):
             own = codec.on(catalog, self.now)
+            text = typed if f"{typed[-1:]}'" in target else bare  # the mark may end a value
             self._examples.append(own.worked(own.cut(text), target))
         return codec.grown_by(self._examples, args.max_vocab_size)
 
@@ -87,6 +91,9 @@ class TableTask(ParsingTask):
         )
         chance = self._chance = random.Random(args.seed)
         habits, self.rows = Habits.of(examples), []
+        self._distinctness = Distinctness(
+            [own.parts for own in examples], codec.language, self._database
+        )
         for question, parts, _ in examples:
             is_bare = not self._catalog and self._chance.random() < 0.5
             catalog = question.catalog if is_bare else catalogs[question.schema]
@@ -106,10 +113,20 @@ class TableTask(ParsingTask):
             if count := round((rate or 0) * len(examples)):
                 size = min(_POOL_EPOCHS * count, max(count, _MOST_POOLED))
                 self.add_pool(list(islice(self._made(make, _TRIES * size), size)), count)
+        if codec.language.tables and (count := round((args.variation or 0) * len(examples))):
+            self.add_pool(self._recombined(pairs, min(_POOL_EPOCHS * count, _MOST_POOLED)), count)
         del self._examples
         if self.states:
             names = {own.tobytes(): own for row in self.rows for own in row["name_ids"]}
             self.states.fill([own[None, 1 + NUM_FEATURES :] for own in names.values()])
+
+    def _recombined(self, pairs: Pairs, count: int) -> list[dict[str, np.ndarray]]:
+        """With phrases in the place of values, which nest one query in another."""
+        language = self.tokenizer.codec.language
+        own = [*zip(pairs.utterances, pairs.targets, strict=True)]
+        made = recombine(own, language, count, self.args.seed) if not pairs.schemas else []
+        catalog = self._catalog or Catalog(language.tables)
+        return [self._row(catalog, text, language.split(query, text)) for text, query in made]
 
     def _made(self, make: Callable[[], Made], tries: int) -> Iterator[dict[str, np.ndarray]]:
         for catalog, pair in (make() for _ in range(tries)):
@@ -121,8 +138,16 @@ class TableTask(ParsingTask):
         if self._chance.random() < _WITHOUT_CELLS:
             catalog = Catalog(catalog.schema)
         codec = self.tokenizer.codec.on(catalog, self.now)
+        parts = self._distinctness.settled(parts)
         spans = codec.spans(parts, question := codec.cut(text))
         return codec.encode(question) | {"labels": np.array(codec.labels(parts, spans), np.int32)}
+
+    def is_right(self, output: str, target: str) -> bool:
+        """Another query will do if it gives the same rows, and some."""
+        if super().is_right(output, target):
+            return True
+        database = self._database
+        return bool(database and database.same_result(output, target) and database.rows(target))
 
     def language_of_fold(self, pairs: Pairs) -> Language:
         return self.language

@@ -201,6 +201,8 @@ def test_no_tensor_has_both_a_word_axis_and_a_vocabulary_axis():
 def test_hidden_names_are_the_copied_words_wherever_they_occur():
     tokenizer, model = tiny(name_dropout=1.0)
     batch = tokenizer("set total to total plus 12", text_target="total = 0", return_tensors="pt")
-    ids, features = model._hide_names(batch.input_ids, batch.feature_ids, batch.labels)
+    ids, features = model._hide_names(
+        batch.input_ids, batch.feature_ids, batch.span_ends, batch.labels
+    )
     assert (ids == UNKNOWN).nonzero()[:, 1].tolist() == [1, 3]
     assert (features != batch.feature_ids).any(-1).nonzero()[:, 1].tolist() == [1, 3]

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 
+from c2f_hf.data.distinctness import Distinctness
 from c2f_hf.data.made_up_queries import QueryMaker
 from c2f_hf.data.query_habits import Habits
 from c2f_hf.data.varied_queries import varied
@@ -122,3 +123,11 @@ def test_made_up_pairs_run_reach_every_column_and_need_no_new_word_of_sql(codec,
         used.update(parts.values)
     columns = {name for name in catalog.schema.names if name.column and not name.is_primary}
     assert {name.label for name in columns - language.joins.columns} <= used
+
+
+def test_distinct_follows_the_examples_in_which_it_matters(language, shop):
+    cities, buyers = "SELECT city FROM customers", "SELECT buyer FROM orders"
+    taught = [cities.replace("city", "DISTINCT city"), *[f"{cities} WHERE id = 1"] * 3, buyers]
+    own = Distinctness([*map(language.split, taught)], language, Database(shop))
+    settled = [language.join(*own.settled(language.split(query))) for query in taught]
+    assert ["DISTINCT" in query for query in settled] == [True] * 4 + [False]

@@ -44,9 +44,9 @@ def run(tmp_path_factory):
     folder, folds = tmp_path_factory.mktemp("frozen"), []
     real = parsing.judge
 
-    def judge(parser, pairs):
+    def judge(parser, pairs, *rest, **options):
         folds.append((parser.codec.vocabularies.words.entries, pairs.utterances))
-        return real(parser, pairs)
+        return real(parser, pairs, *rest, **options)
 
     pairs = [(f"{text} x{k}", target) for k, (text, target) in enumerate(CALLS)]
     with pytest.MonkeyPatch.context() as patch:
