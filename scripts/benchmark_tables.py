@@ -1,7 +1,7 @@
 """Parsers over tables: on WikiSQL, on GEO, on three small databases, and on two large ones.
 
 The first two need C2F_DATA_DIR. Each parser and its figures are kept in the work folder, so the
-command can be repeated to go on. Outputs on the corpora are written there too, for any other scorer.
+command can be repeated to go on. Outputs on the corpora are written there too, for other scorers.
 """
 
 import argparse

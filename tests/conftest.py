@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 # Before any Hugging Face library reads them: no test may reach the real Hub or the user's cache.
 _HOME = tempfile.TemporaryDirectory()
@@ -26,14 +27,43 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """The folder of a small parser trained on the example corpus."""
+def shared_path(tmp_path_factory, worker_id):
+    """A temporary folder that all workers have in common."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def online(shared_path):
+    """The environment of a process that may download the default encoder."""
+    return {"HF_HUB_OFFLINE": "0", "HF_HOME": str(shared_path / "downloads")}
+
+
+def _trained_once(folder, *data, **settings):
     from c2f_hf import train
 
-    folder = tmp_path_factory.mktemp("trained")
-    train(
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "README.md").exists():
+            train(*data, output_dir=folder, **settings)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_with_tools(shared_path):
+    """The folder of a small parser for the tools of `tests/calls/support.py`, with no encoder."""
+    from tests.calls.support import NOW, PAIRS, SMALL, TOOLS, dataset
+
+    settings = {"num_train_epochs": 24, "dropout": 0.15, "per_device_train_batch_size": 24}
+    settings |= SMALL | {"tools": TOOLS, "now": NOW, "learning_rate": 1e-2}
+    return _trained_once(shared_path / "with_tools", dataset(PAIRS), **settings)
+
+
+@pytest.fixture(scope="session")
+def trained(shared_path):
+    """The folder of a small parser trained on the example corpus."""
+    return _trained_once(
+        shared_path / "trained",
         corpus="example",
-        output_dir=folder,
         num_train_epochs=15,
         hidden_size=64,
         embedding_size=48,
@@ -41,7 +71,6 @@ def trained(tmp_path_factory):
         learning_rate=1e-2,
         recombination=0,
     )
-    return folder
 
 
 @pytest.fixture(scope="session")

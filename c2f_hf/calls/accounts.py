@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..text.vocabulary import PAD
 from .content_words import SMALL_WORDS, as_words, stem, stems, stems_of_tool
 from .findings import NUMBER, Finding, overlap
 from .picks import NO_WORDS, Asked, Pick, as_json
@@ -23,6 +24,7 @@ def _slots(choice: Choice) -> list[Slot]:
 class Account:
     def __init__(self, asked: Asked, picks: Sequence[Pick]) -> None:
         self.asked, self.repairs, self.guesses = asked, 0, 0
+        self.added: list[Pick] = []  # for arguments that the sketch lacks
         self.taken = {word for pick in picks for word in pick.words}
         self.functions = [asked.offer.shapes.calls[p.slot.place] for p in picks if p.slot.is_name]
         self.expected = asked.plain_words(*(function.name for function in self.functions))
@@ -94,6 +96,7 @@ class Account:
             if len(own) == 1:
                 ((found, value, slot),) = own
                 arguments[name] = as_json(value, slot)
+                self.added.append(Pick(slot, value, found.words, PAD))
                 self._take(found)
 
     def _complete_by_meaning(self, arguments: dict[str, Any], record: Record) -> None:
@@ -112,6 +115,7 @@ class Account:
         for name, slot in enums:
             if name not in arguments and (meant := meant_value(left, slot, meanings)):
                 word, arguments[name] = meant
+                self.added.append(Pick(slot, str(meant[1]), range(word, word + 1), PAD))
                 del left[word]
                 self.taken.add(word)
                 self.guesses += 1

@@ -20,6 +20,7 @@ class Answer(NamedTuple):
     ignored_words: int  # with those that were only guessed to mean a value
     repairs: int  # values that were put in without the network's choosing them
     refused: int  # of the missing arguments, those whose value was given but breaks the schema
+    given: list[Pick]  # the arguments that have a value
 
 
 def answer(filling: Filling, asked: Asked) -> Answer:
@@ -37,7 +38,8 @@ def answer(filling: Filling, asked: Asked) -> Answer:
     unique = [list(dict.fromkeys(own)) for own in (missing, ignored)]
     refused = {p.slot.place for p in picks if p.slot.place in missing and asked.is_refused(p.slot)}
     doubts = len(values), len(words) + account.guesses, account.repairs, len(refused)
-    return Answer(calls, unique[0], unique[1], *doubts)
+    given = [p for p in (*picks, *account.added) if p.value is not None and not p.slot.is_name]
+    return Answer(calls, unique[0], unique[1], *doubts, given)
 
 
 def _assembled(tokens: Sequence[str], picks: Sequence[Pick]) -> Calls:

@@ -1,10 +1,14 @@
 """JSON Schema: the part that a parser can follow, and checking values against it."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, reduce
 from importlib import import_module
 from typing import Any
 from urllib.parse import unquote
+
+import regex
 
 from ..errors import (
     MAX_LISTED_VALUES,
@@ -25,6 +29,9 @@ _KEPT |= {"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties
 _REFUSED = """not if then else patternProperties propertyNames dependencies dependentRequired
     dependentSchemas prefixItems additionalItems contains unevaluatedItems unevaluatedProperties
     $dynamicRef $recursiveRef""".split()
+
+_MOST_REPEATS = 100_000  # in a pattern, as compiling it writes them out
+_MOST_SECONDS = 0.05  # to match one
 
 
 class Simplifier:
@@ -83,6 +90,8 @@ class Simplifier:
         for keyword in schema.keys() & {"enum", "examples"}:
             self._values += len(_typed(schema, keyword, list, place))
         check_limit(self._values, MAX_LISTED_VALUES, "the list of tools", "listed values or more")
+        if _repeats(pattern := str(schema.get("pattern"))) > _MOST_REPEATS:
+            raise InputError(f'"pattern" at {place} repeats too often: {shortened(pattern)}')
         if any(isinstance(value, list | Mapping) for value in schema.get("enum", ())):
             raise InputError(f'"enum" at {place} is not supported with arrays or objects in it')
         return schema
@@ -109,6 +118,13 @@ def _typed(schema: Mapping[str, Any], keyword: str, kind: Any, place: str) -> An
         wanted = "a list" if kind is list else "an object"
         raise InputError(f'"{keyword}" at {place} must be {wanted}')
     return schema[keyword]
+
+
+def _repeats(pattern: str) -> int:
+    """At most how often its counts, as in `(a{3}){4}`, demand one character."""
+    counts = regex.findall(r"(\)?)\{(\d{1,9})", pattern)
+    of_groups = math.prod(max(int(count), 1) for group, count in counts if group)
+    return of_groups * max([1, *(int(count) for group, count in counts if not group)])
 
 
 def _merged(one: Schema, other: Schema, place: str) -> Schema:
@@ -142,8 +158,16 @@ def _validator() -> Any:
     # Through importlib, or transformers would demand it of checkpoints that have no tools.
     jsonschema = import_module("jsonschema")
     return jsonschema.validators.extend(
-        jsonschema.Draft202012Validator, {"required": lambda *_: ()}
+        jsonschema.Draft202012Validator, {"required": lambda *_: (), "pattern": _unmatched}
     )
+
+
+def _unmatched(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[Exception]:
+    """Some patterns take for ever, and Python's own `re` would stop every thread meanwhile."""
+    with suppress(TimeoutError):
+        if not isinstance(value, str) or regex.search(pattern, value, timeout=_MOST_SECONDS):
+            return
+    yield import_module("jsonschema").ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def breach(value: Any, schema: Schema, place: str) -> str | None:

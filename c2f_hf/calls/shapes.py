@@ -151,7 +151,7 @@ class Shapes:
             place,
             members,
             {name: own.get("description", "") for name, own in given.items()},
-            [name for name in schema.get("required", ()) if not _is_nullable(members.get(name))],
+            [name for name in schema.get("required", ()) if not is_nullable(members.get(name))],
             self._choice(others, place) if is_open else None,
             {key_token(name): name for name in members},
         )
@@ -184,7 +184,7 @@ def _slot(schema: Schema, place: str) -> Slot:
     return slot
 
 
-def _is_nullable(choice: Choice | None) -> bool:
+def is_nullable(choice: Choice | None) -> bool:
     """OpenAI's strict mode requires every argument, and marks the optional ones so."""
     shapes = choice.shapes if choice else ()
     return any(isinstance(shape, Slot) and shape.enum == {"null"} for shape in shapes)

@@ -13,7 +13,7 @@ from wrapt import register_post_import_hook
 
 from .. import __version__
 from ..errors import InputError, first_line
-from . import check, demo, evaluate, explain, export, parse, push, train
+from . import check, demo, evaluate, explain, export, parse, push, serve, train
 
 _COMMANDS = {
     "parse": parse,
@@ -24,6 +24,7 @@ _COMMANDS = {
     "export": export,
     "explain": explain,
     "demo": demo,
+    "serve": serve,
 }
 
 

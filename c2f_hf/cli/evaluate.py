@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from ..data.schema_rows import with_schemas_for
     from ..data.worked_calls import as_expected
     from ..evaluation.scoring import score_parser
+    from ..languages.database import open_database
     from ..pages.report import report
     from ..runtime.options import moment
     from ..runtime.parser import Parser
@@ -66,5 +67,7 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         if isinstance(codec, TableCodec) and database:
             codec = codec.on(parser.options(database=database).catalog, now)
-        write_file(args.report, report(codec, pairs, results, metrics))
+        language = codec.language
+        is_right = open_database(database, language).same_result if database else language.equal
+        write_file(args.report, report(codec, pairs, results, metrics, is_right))
     return 0

@@ -58,6 +58,26 @@ def add_database(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_parsing(parser: argparse.ArgumentParser, *, always_runs: bool = False) -> None:
+    """The model, and the options of a `Parser` that `parsing_options` gathers."""
+    parser.add_argument(
+        "--min-confidence", type=float, metavar="X", help="below this, give no answer"
+    )
+    add_database(parser)
+    if not always_runs:
+        parser.add_argument(
+            "--run", action="store_true", help="also run each query, read-only, and give its rows"
+        )
+    parser.add_argument("--tools", metavar="FILE", help="these tools instead of the stored ones")
+    parser.add_argument("--now", metavar="TIME", help="what dates count from (default: the clock)")
+    add_model(parser)
+
+
+def parsing_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("num_beams", "min_confidence", "database", "run", "tools", "now")
+    return {name: getattr(args, name) for name in names if name in args}
+
+
 def read_file(path: str, args: argparse.Namespace) -> "Pairs":
     """Read pairs as the flags of `ReadingArguments` say."""
     from ..data.columns import Wanted

@@ -9,7 +9,7 @@ from io import BufferedIOBase
 from typing import cast
 
 from ..errors import MAX_CHARACTERS, InputError
-from .flags import add_database, add_model
+from .flags import add_parsing, parsing_options
 from .rows import as_table, printable
 
 _CHUNK = 1 << 16  # bytes
@@ -18,16 +18,7 @@ _CHUNK = 1 << 16  # bytes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", metavar="TEXT", nargs="*", help="an utterance")
     parser.add_argument("--json", action="store_true", help="write each result as a JSON object")
-    parser.add_argument(
-        "--min-confidence", type=float, metavar="X", help="below this, answer with an empty line"
-    )
-    add_database(parser)
-    parser.add_argument(
-        "--run", action="store_true", help="also run each query, read-only, and print its rows"
-    )
-    parser.add_argument("--tools", metavar="FILE", help="these tools instead of the stored ones")
-    parser.add_argument("--now", metavar="TIME", help="what dates count from (default: the clock)")
-    add_model(parser)
+    add_parsing(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,8 +32,7 @@ def run(args: argparse.Namespace) -> int:
         if args.texts
         else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
     )
-    names = ("num_beams", "min_confidence", "database", "run", "tools", "now")
-    options = {name: getattr(args, name) for name in names}
+    options = parsing_options(args)
     number = status = 0
     for texts in chunks:
         for result in parser(texts, **options):

@@ -31,6 +31,8 @@ class Corpus:
     excluded: str | None = None  # a pattern for the lines of calls to leave out
     most_alike: int | None = None  # calls to keep of those with the same name and keys
     license: str | None = None
+    about: str | None = None  # what a card says of the requests that its parser understands
+    requests: list[str] | None = None  # model-written ones to try, for a card's `widget`
     limits: str | None = None  # what a card says that the corpus can't teach
     parallel: list[str] | None = None
     database: str | None = None

@@ -1,11 +1,11 @@
 """Sorting a parser's mistakes into kinds, and finding what they have in common."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..data.pairs import Pairs
 from ..errors import InputError
@@ -23,17 +23,19 @@ class Failure(NamedTuple):
     kind: str
     utterance: str
     target: str  # laid out as the parser would write it
-    output: str
-    confidence: float
+    result: Result
     reason: str = ""  # why an unusable row is so
+
+
+Groups = dict[tuple[str, str], list[Failure]]  # by what was wanted, and what was written
 
 
 @dataclass
 class Mistakes:
     right: list[bool] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    sketch_confusions: Counter[tuple[str, str]] = field(default_factory=Counter)  # wanted, written
-    value_confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    sketch_confusions: Groups = field(default_factory=dict)
+    value_confusions: Groups = field(default_factory=dict)
     missed_sketches: dict[str, list[Failure]] = field(default_factory=dict)
     # What the failing rows have and the training pairs did not teach:
     unknown_tokens: Counter[str] = field(default_factory=Counter)
@@ -41,12 +43,13 @@ class Mistakes:
     unknown_words: Counter[str] = field(default_factory=Counter)
 
 
-def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mistakes:
+def find_mistakes(
+    codec: Codec, pairs: Pairs, results: Sequence[Result], is_right: Callable[[str, str], bool]
+) -> Mistakes:
     (words, tokens, values, _), found = codec.vocabularies, Mistakes()
     rows = zip(pairs.rows, pairs.utterances, pairs.targets, results, strict=True)
     for index, (row, text, target, result) in enumerate(rows):
-        output, confidence = result["output"], result["confidence"]
-        found.right.append(codec.language.equal(output, target))
+        found.right.append(is_right(output := result["output"], target))
         if found.right[-1]:
             continue
         try:
@@ -58,21 +61,21 @@ def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mist
             if not utterance.words:
                 raise InputError("the utterance is empty")
         except InputError as error:
-            found.failures.append(
-                Failure(row, UNUSABLE, text, target, output, confidence, str(error))
-            )
+            found.failures.append(Failure(row, UNUSABLE, text, target, result, str(error)))
             continue
 
         sketch = result["sketch"].split()
         kind = VALUE if sketch == gold.sketch else STRUCTURE
-        found.failures.append(Failure(row, kind, text, language.join(*gold), output, confidence))
+        found.failures.append(failure := Failure(row, kind, text, language.join(*gold), result))
         if kind == STRUCTURE:
-            found.sketch_confusions.update(_differences(gold.sketch, sketch))
-            found.missed_sketches.setdefault(" ".join(gold.sketch), []).append(found.failures[-1])
+            for confusion in _once(_differences(gold.sketch, sketch)):
+                found.sketch_confusions.setdefault(confusion, []).append(failure)
+            found.missed_sketches.setdefault(" ".join(gold.sketch), []).append(failure)
         else:
             with suppress(InputError):  # an output that is ill-formed
                 written = zip(gold.values, language.split(output, text).values, strict=False)
-                found.value_confusions.update({(a, b): 1 for a, b in written if a != b})
+                for confusion in _once((a, b) for a, b in written if a != b):
+                    found.value_confusions.setdefault(confusion, []).append(failure)
 
         found.unknown_tokens.update(_once(t for t in gold.sketch if t not in tokens.ids))
         spans = zip(gold.values, own.spans(gold, utterance), strict=True)
@@ -84,14 +87,14 @@ def find_mistakes(codec: Codec, pairs: Pairs, results: Sequence[Result]) -> Mist
     return found
 
 
-def _once(items: Iterator[str]) -> list[str]:
+def _once(items: Iterator[Any]) -> list[Any]:
     return list(dict.fromkeys(items))
 
 
-def _differences(wanted: list[str], written: list[str]) -> dict[tuple[str, str], int]:
+def _differences(wanted: list[str], written: list[str]) -> Iterator[tuple[str, str]]:
     """Each differing stretch, with the token before it, which makes an insertion readable."""
-    return {
-        (" ".join(wanted[max(a - 1, 0) : b]), " ".join(written[max(c - 1, 0) : d])): 1
+    return (
+        (" ".join(wanted[max(a - 1, 0) : b]), " ".join(written[max(c - 1, 0) : d]))
         for tag, a, b, c, d in SequenceMatcher(None, wanted, written, autojunk=False).get_opcodes()
         if tag != "equal"
-    }
+    )

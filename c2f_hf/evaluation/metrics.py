@@ -79,9 +79,9 @@ class ParsingMetric(evaluate.Metric):
             pairs = zip(gold_sketch_predictions, references, strict=True)
             scores["gold_sketch_accuracy"] = _percent(language.equal(*pair) for pair in pairs)
         if database is not None:
-            scores["execution_accuracy"] = _percent(
-                map(open_database(database, language).same_result, predictions, references)
-            )
+            same = [*map(open_database(database, language).same_result, predictions, references)]
+            scores["execution_accuracy"] = _percent(same)
+            right = same if language.is_over_tables else right  # as such a parser is calibrated
         if confidences is not None:
             scores["calibration_error"] = calibration_error(confidences, right)
         if bleu:

@@ -35,6 +35,7 @@ def make_card(config: BaseConfig, run: Mapping[str, Any] | None = None) -> Model
         datasets=data.get("datasets"),
         tags=[task, "coarse-to-fine", "custom_code" if config.carries_code else "spigot"],
         model_name=f"c2f-{data['id'].rpartition('/')[2]}" if run else None,
+        widget=[{"text": text} for text in data.get("requests") or ()] or None,
         eval_results=[
             EvalResult(
                 task_type=task,

@@ -1,9 +1,11 @@
 """A Gradio app in which one parses a request, edits the sketch, and sees it filled again."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import InputError
+from ..runtime.checkpoint import loading
 from ..runtime.parser import Parser
 from .explanation import explain
 from .rendering import fragment
@@ -14,7 +16,8 @@ def build_demo(
     *,
     revision: str | None = None,
     num_beams: int | None = None,
-    database: str | os.PathLike[str] | None = None,
+    examples: Sequence[str] | None = None,
+    **kwargs: Any,
 ) -> Any:
     """A `gradio.Blocks` in which to try a parser, not yet launched.
 
@@ -22,15 +25,21 @@ def build_demo(
         model: A folder, a shipped name or a Hub id.
         revision: The branch, tag or commit of a Hub model.
         num_beams: The width of the search; 1 is greedy.
-        database: A SQLite or CSV file that the queries are for.
+        examples: Requests to click. By default the `widget` of the model's card, or some that are
+            made from its tools or from the database.
+        kwargs: Further options of `explain`, such as `database`.
     """
     try:
         import gradio
     except ImportError:
         raise InputError("the demo needs Gradio: install c2f_hf[demo], or gradio") from None
+    from .introduction import introduce
+
     parser = Parser.from_pretrained(model, revision=revision)
-    options: dict[str, Any] = {"num_beams": num_beams, "database": database}
+    options: dict[str, Any] = {"num_beams": num_beams, **kwargs}
     parser("", **options)  # so that a mistake in those shows now, and not on the page
+    with loading(model, revision) as folder:
+        introduction = introduce(parser, folder, options, has_examples=examples is not None)
 
     def show(text: str, sketch: str | None = None) -> tuple[str, str]:
         try:
@@ -40,17 +49,33 @@ def build_demo(
         return explanation.sketch, explanation.to_fragment()
 
     with gradio.Blocks(title="Coarse-to-Fine", analytics_enabled=False) as app:
-        gradio.Markdown("# Coarse-to-Fine")
+        gradio.HTML(introduction.html, apply_default_css=False)
+        with gradio.Row(elem_id="examples"):
+            buttons = [
+                gradio.Button(text, size="sm", min_width=240)
+                for text in (introduction.examples if examples is None else examples)
+            ]
         with gradio.Row(equal_height=True):
             request = gradio.Textbox(label="Request", max_lines=1, scale=5, autofocus=True)
             parse = gradio.Button("Parse", variant="primary")
         with gradio.Row(equal_height=True):
-            hint = "Edit it, with spaces between its tokens, and fill it again."
+            hint = "The program's shape, with holes for values. Edit it, and fill it again."
             sketch = gradio.Textbox(label="Sketch", info=hint, max_lines=1, scale=5)
             refill = gradio.Button("Refill")
         outputs = [sketch, gradio.HTML(apply_default_css=False)]
-        gradio.on([request.submit, parse.click], show, [request], outputs, api_name="parse")
+        # No request is dropped, and all wait in one line, so the last one's answer stays.
+        in_turn: dict[str, Any] = {"trigger_mode": "multiple", "concurrency_id": "parser"}
         gradio.on(
-            [sketch.submit, refill.click], show, [request, sketch], outputs, api_name="refill"
+            [request.submit, parse.click], show, [request], outputs, api_name="parse", **in_turn
         )
+        refills = [sketch.submit, refill.click]
+        gradio.on(refills, show, [request, sketch], outputs, api_name="refill", **in_turn)
+        for button in buttons:
+            button.click(
+                lambda text: (text, *show(text)),
+                [button],
+                [request, *outputs],
+                api_visibility="undocumented",
+                **in_turn,
+            )
     return app

@@ -1,7 +1,9 @@
 """Why a parser answered as it did."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
@@ -15,6 +17,7 @@ from .rendering import fragment, page
 
 _CANDIDATES = 5
 _MOST_CELLS = 20_000  # of an attention map
+_MOST_ROWS = 50  # of a query
 
 
 class Hole(NamedTuple):
@@ -40,6 +43,9 @@ class Explanation:
     alternatives: list[Result]
     heads: list[int] | None  # for a model with syntax: each word's head, from 1, or 0 for the root
     abstained: bool  # whether the parser would withhold this answer
+    result: Result  # whole, with such keys as `missing` and `rows`
+    _arguments: Sequence[tuple[str, range, str]] | None  # of a call, as `Candidate` has them
+    _is_outdone: bool  # whether a wider search answers with the first alternative
     _bounds: list[tuple[int, int]]  # of each word in the utterance
 
     def __repr__(self) -> str:
@@ -55,8 +61,8 @@ class Explanation:
     def to_fragment(self) -> str:
         """HTML with its own styles, to be placed inside another page."""
         copied = [False] * len(self.utterance)
-        for words in (hole.words for hole in self.holes if hole.words):
-            start, end = self._bounds[words[0]][0], self._bounds[words[-1]][1]
+        sources = [words for _, words, _ in self._arguments or ()] or [h.words for h in self.holes]
+        for start, end in map(self._place, filter(None, sources)):
             copied[start:end] = [True] * (end - start)
         runs = groupby(zip(self.utterance, copied, strict=True), key=lambda pair: pair[1])
         widths = [7 * len(word) + 24 for word in self.words]
@@ -67,8 +73,15 @@ class Explanation:
             places=[
                 end - width // 2 for end, width in zip(accumulate(widths), widths, strict=True)
             ],
+            arguments=self._arguments,
+            is_outdone=self._is_outdone,
+            said=lambda words: self.utterance[slice(*self._place(words))] if words else "",
             most_cells=_MOST_CELLS,
+            most_rows=_MOST_ROWS,
         )
+
+    def _place(self, words: range) -> tuple[int, int]:
+        return self._bounds[words[0]][0], self._bounds[words[-1]][1]
 
 
 def explain(
@@ -78,6 +91,7 @@ def explain(
     sketch: str | None = None,
     num_beams: int | None = None,
     database: str | os.PathLike[str] | None = None,
+    **kwargs: Any,
 ) -> Explanation:
     """Explain what `parser(text, sketch=sketch, num_beams=num_beams)` gives.
 
@@ -87,23 +101,25 @@ def explain(
         text: One utterance.
         sketch: A sketch to fill instead of predicting one.
         num_beams: The width of the search; 1 is greedy.
-        database: A SQLite or CSV file that the query is for.
+        database: A SQLite or CSV file that the query is for. It is run there, unless `run=False`.
+        kwargs: The parser's other options, such as `tools`, `now` and `schema`.
     """
     given = {} if isinstance(parser, Parser) else dict(parser.options)
     parser = parser if isinstance(parser, Parser) else parser.as_parser()
-    asked = {"sketch": sketch, "num_beams": num_beams, "database": database}
+    asked = {"sketch": sketch, "num_beams": num_beams, "database": database, **kwargs}
     given |= {name: value for name, value in asked.items() if value is not None}
     sketch = given.pop("sketch", None)
-    options = parser.options(**given)
+    options = parser.options(**{"run": "database" in given, "now": datetime.now()} | given)
     request, language = parser.read(text, sketch, options), parser.codec.language
     if not (utterance := request.utterance).words:
         raise InputError("the utterance is blank, so there is nothing to explain")
     parser.find_candidates([request], options)
     if not request.candidates:
         raise InputError(request.error or "no output has values that fit its holes")
-    best = replace(options, top_k=None, min_confidence=None)
-    result: Any = request.result(best, parser.settings.calibration)
-    others = parser(text, sketch=sketch, **given | {"top_k": _CANDIDATES, "min_confidence": None})
+    result = parser.result(request, replace(options, top_k=None, min_confidence=None))
+    wider = {"top_k": _CANDIDATES, "min_confidence": None, "run": False, "now": options.now}
+    found = [own for own in parser(text, sketch=sketch, **given | wider) if own["output"]]
+    others = [own for own in found if not language.equal(own["output"], result["output"])]
     with parser.networks.decoding() as network:
         seen = replay(network, parser.grammar, padded([request]), request.candidates[0].ids)
     return Explanation(
@@ -113,9 +129,15 @@ def explain(
         holes=_holes(parser, request, seen),
         sketch_attention=seen.sketch_attention,
         fill_attention=seen.fill_attention,
-        alternatives=[r for r in others if not language.equal(r["output"], result["output"])],
+        # As in any list of results, none is rated above one that comes before it.
+        alternatives=[
+            own | {"confidence": min(own["confidence"], result["confidence"])} for own in others
+        ],
         heads=seen.heads,
         abstained=result["confidence"] < (options.min_confidence or 0),
+        result=result,
+        _arguments=request.candidates[0].arguments if parser.codec.toolbox else None,
+        _is_outdone=bool(others) and others[0] is found[0],
         _bounds=list(zip(utterance.starts, utterance.ends, strict=True)),
     )
 

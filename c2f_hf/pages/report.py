@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..data.pairs import Pairs
-from ..evaluation.errors import STRUCTURE, UNUSABLE, VALUE, find_mistakes
+from ..evaluation.errors import STRUCTURE, UNUSABLE, VALUE, Failure, find_mistakes
 from ..evaluation.metrics import confidence_bins
 from ..evaluation.names import METRIC_NAMES
 from ..runtime.request import Result
@@ -18,17 +18,30 @@ from .rendering import fragment, page
 
 _MOST_LISTED = 10
 _MOST_ROWS = 1_000  # of each kind of failure
+_MOST_WITHIN = 20  # rows shown for one confusion
+_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _LENGTHS = (5, 10, 20, 40, 80)  # in words, the upper ends of the bands
 
 Marked = list[tuple[str, bool]]  # stretches of a text, and whether each differs
 
 
+class Threshold(NamedTuple):
+    coverage: float
+    precision: float
+    least: float
+    answered: int
+
+
 def report(
-    codec: Codec, pairs: Pairs, results: Sequence[Result], metrics: Mapping[str, float]
+    codec: Codec,
+    pairs: Pairs,
+    results: Sequence[Result],
+    metrics: Mapping[str, float],
+    is_right: Callable[[str, str], bool],
 ) -> str:
-    mistakes = find_mistakes(codec, pairs, results)
+    mistakes = find_mistakes(codec, pairs, results, is_right)
     confidences = [result["confidence"] for result in results]
-    failures = sorted(mistakes.failures, key=lambda failure: -failure.confidence)
+    failures = sorted(mistakes.failures, key=lambda failure: -failure.result["confidence"])
     title = f"Errors on {Path(pairs.name).name}"
     body = fragment(
         "report.html",
@@ -40,12 +53,13 @@ def report(
             kind: [f for f in failures if f.kind == kind][:_MOST_ROWS]
             for kind in (STRUCTURE, VALUE, UNUSABLE)
         },
-        missed=sorted(mistakes.missed_sketches.items(), key=lambda item: -len(item[1])),
+        commonest=_commonest,
         lengths=_by_length(pairs.utterances, mistakes.right),
         calibration=[point[1:] for point in confidence_bins(confidences, mistakes.right)],
-        coverage=_by_coverage(confidences, mistakes.right),
+        thresholds=_thresholds(confidences, mistakes.right),
         mark=_mark_differences,
         most=_MOST_LISTED,
+        most_within=_MOST_WITHIN,
     )
     return page(title, body)
 
@@ -58,15 +72,19 @@ def _by_length(utterances: Sequence[str], right: Sequence[bool]) -> list[tuple[s
     return [(name, len(band), share(band)) for name, band in zip(names, bands, strict=True) if band]
 
 
-def _by_coverage(
-    confidences: Sequence[float], right: Sequence[bool]
-) -> list[tuple[float, float, float]]:
-    """At each twentieth of the rows, surest first: the share answered, their accuracy, and the
-    least confidence among them."""
-    ranked = sorted(zip(confidences, right, strict=True), key=lambda row: -row[0])
-    correct = list(accumulate(int(flag) for _, flag in ranked))
-    counts = sorted({-(-len(ranked) * step // 20) for step in range(1, 21)})
-    return [(n / len(ranked), correct[n - 1] / n, ranked[n - 1][0]) for n in counts]
+def _thresholds(confidences: Sequence[float], right: Sequence[bool]) -> list[Threshold]:
+    """Each at which some row is answered."""
+    rows = list(zip(confidences, right, strict=True))
+    answered = {least: [flag for own, flag in rows if own >= least] for least in _THRESHOLDS}
+    return [
+        Threshold(len(flags) / len(rows), share(flags), least, len(flags))
+        for least, flags in answered.items()
+        if flags
+    ]
+
+
+def _commonest(groups: Mapping[Any, list[Failure]]) -> list[tuple[Any, list[Failure]]]:
+    return sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_LISTED]
 
 
 def _mark_differences(target: str, output: str) -> tuple[Marked, Marked]:

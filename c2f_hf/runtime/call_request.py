@@ -66,8 +66,9 @@ class CallRequest(Request):
         text = dump_json(self.asked.toolbox.spelling.write(given.calls))
         notes = {"missing": given.missing, "ignored": given.ignored}
         is_calibrated = output.state is not None
+        arguments = [(pick.slot.place, pick.words, str(pick.value)) for pick in given.given]
         return score, Candidate(
-            text, list(filling.tokens), True, signs, output.choices, notes, is_calibrated
+            text, list(filling.tokens), True, signs, output.choices, notes, is_calibrated, arguments
         )
 
     def _suits_schema(self, candidate: Candidate) -> bool:

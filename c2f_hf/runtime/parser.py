@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError, check_search, check_text
 from ..languages.database import Database, open_database
 from ..languages.grammar import Grammar
+from ..languages.sketch_faults import check_typed
 from ..search.beam_search import Hypothesis
 from ..search.network import Network, NetworkSource
 from ..search.searching import search
@@ -121,7 +122,7 @@ class Parser:
             ((text, given),) = _paired([str(inputs)], sketch)
             request = self.read(text, given, chosen)
             self.find_candidates([request], chosen)
-            return self._result(request, chosen)
+            return self.result(request, chosen)
         pairs = _paired(inputs, sketch)
         if isinstance(inputs, Iterator) and not chosen.listed:
             chunks = iter(lambda: list(islice(pairs, chosen.batch_size)), [])
@@ -161,6 +162,7 @@ class Parser:
             request = Request(utterance := self.codec.cut(text), self.codec.encode(utterance))
         check_search(len(request.utterance), options.width)
         if sketch is not None:
+            check_typed(sketch, self.grammar)
             request.fields["sketch_ids"] = np.array(self.codec.encode_sketch(sketch))
         return request
 
@@ -191,7 +193,7 @@ class Parser:
             checks.append(database.runs)
         checks += [options.check] if options.check else []
 
-        searches, settings = options.searches(), self.settings
+        searches, settings = options.searches(), replace(self.settings, scores_given_sketches=True)
         if options.max_new_tokens is not None:
             settings = replace(settings, max_new_tokens=options.max_new_tokens)
 
@@ -216,9 +218,10 @@ class Parser:
             work_through(schedule.first_jobs(requests), decode, judge, threads)
 
     def _results(self, pairs: Sequence[tuple[str, str | None]], options: Options) -> list[Any]:
-        return [self._result(request, options) for request in self.answered(pairs, options)]
+        return [self.result(request, options) for request in self.answered(pairs, options)]
 
-    def _result(self, request: Request, options: Options) -> Any:
+    def result(self, request: Request, options: Options) -> Any:
+        """What the caller gets for a request that has its candidates."""
         found = request.result(options, self.settings.calibration)
         if options.run and options.database is not None:
             database = open_database(options.database, self.codec.language)

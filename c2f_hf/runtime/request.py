@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     ids: tuple[int, ...]
     notes: Mapping[str, Any] = {}  # further keys of its result
     is_calibrated: bool = True  # whether held-out pairs say how often its like are right
+    arguments: Sequence[tuple[str, range, str]] = ()  # of a call: the place, its words, its value
 
 
 @dataclass
@@ -91,9 +92,9 @@ class Request:
         self, options: Options, calibration: Sequence[float] | None
     ) -> Result | list[Result]:
         """What the caller gets."""
-        found, weights = self.candidates, None if "sketch_ids" in self.fields else calibration
+        found = self.candidates
         # A candidate is never rated above one that the model prefers to it.
-        rated = (confidence(c.evidence, weights if c.is_calibrated else None) for c in found)
+        rated = (confidence(c.evidence, calibration if c.is_calibrated else None) for c in found)
         chances = accumulate((own * c.valid for own, c in zip(rated, found, strict=True)), min)
         results: list[Result] = [
             {

@@ -23,10 +23,13 @@ _OF_A_ROW = {
     "aliases",
     "votes",
 }  # the same for all its hypotheses
+_LEAST_GIVEN = -20.0  # a token's log-probability, so that no sketch of the caller's is ruled out
 
 
 class Decoder(ABC):
     """Decodes one batch. A result's `choices` have the form of the codec's `labels`."""
+
+    scores_given = False  # whether the caller's sketches get their probability, or count as certain
 
     def __init__(
         self,
@@ -65,6 +68,12 @@ class Decoder(ABC):
     def greedy(self) -> list[list[Hypothesis]]:
         """What a search with one beam finds."""
         return self.search(Beams(1, [-math.inf] * len(self.limits)), range(len(self.limits)), 1)
+
+    def given_option(self, row: int, written: int, log_probs: np.ndarray) -> Option:
+        """The next token of the caller's sketch."""
+        token = (self.given or [])[row][written]
+        log_prob = max(log_probs.item(token), _LEAST_GIVEN) if self.scores_given else 0.0
+        return log_prob, token, None if token == END else ()
 
     def memory(self, rows: Sequence[int], *names: str) -> Arrays:
         """The encoded utterances of these rows, and their other arrays of these names."""
@@ -117,7 +126,7 @@ class TwoStageDecoder(Decoder):
         """The likeliest token at each step, or else the caller's sketches."""
         rows = range(len(self.limits))
         if self.given:
-            return self._given_sketches(self.given, rows)
+            return self.sketches(Beams(1, [-math.inf] * len(rows)), rows)
         memory = self.memory(rows, "sketch_state")
         written = write_sketches(self.network, self.grammar, memory, self.limits)
         return [
@@ -126,13 +135,10 @@ class TwoStageDecoder(Decoder):
             if sum(log_probs) > -math.inf
         ]
 
-    def _given_sketches(self, given: list[list[int]], rows: Iterable[int]) -> list[Hypothesis]:
-        return [Hypothesis(0.0, r, 0, tuple(given[r]), (0.0,) * len(given[r]), None) for r in rows]
-
     def sketches(self, beams: Beams, rows: Sequence[int]) -> list[Hypothesis]:
         """The best of each of these rows, or else the caller's."""
-        if self.given:
-            return self._given_sketches(self.given, rows)
+        if (given := self.given) and not self.scores_given:
+            return [Hypothesis(0.0, r, 0, (*given[r],), (0.0,) * len(given[r]), None) for r in rows]
         starts = [Hypothesis(0.0, row, k, (), (), self.starts[row]) for k, row in enumerate(rows)]
         found = beams.run(_SketchStage(self, rows), starts, beams.width)
         return [sketch for row in found for sketch in row]
@@ -160,12 +166,15 @@ class _SketchStage:
     def __init__(self, decoder: Decoder, rows: Sequence[int]) -> None:
         self.decoder, self.memory = decoder, decoder.memory(rows, "sketch_state")
 
-    def __call__(self, alive: Sequence[Hypothesis], count: int) -> Iterator[Iterator[Option]]:
+    def __call__(self, alive: Sequence[Hypothesis], count: int) -> Iterable[Iterable[Option]]:
         memory, written = follow(self.memory, alive), len(alive[0].choices)
         inputs = after_tokens([h.choices[-1] if written else END for h in alive])
         carried, outputs = self.decoder.network.repeat("write_token", memory | inputs, 1)
         self.memory = memory | {"sketch_state": carried["sketch_state"]}
         log_probs = outputs["token_log_probs"][0, :, 0]
+        if self.decoder.given:
+            rows = zip(alive, log_probs, strict=True)
+            return [[self.decoder.given_option(h.row, written, own)] for h, own in rows]
         rooms = [self.decoder.limits[h.row] - written for h in alive]
         options = partial(token_options, self.decoder.grammar)
         return map(options, log_probs, [h.state for h in alive], rooms)

@@ -47,15 +47,17 @@ class OneStageDecoder(Decoder):
 
         written = [len(sketch) - 1 for sketch in sketches]
         tokens: list[Iterable[Option]]
+        log_probs = outputs["token_log_probs"][0, :, 0]
         if self.given is None:
-            log_probs = outputs["token_log_probs"][0, :, 0]
             rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
             tokens = [
                 islice(token_options(self.grammar, *own), count)
                 for own in zip(log_probs, states, rooms, strict=True)
             ]
         else:
-            tokens = [[(0.0, self.given[r][k], ())] for r, k in zip(rows, written, strict=True)]
+            tokens = [
+                [self.given_option(*own)] for own in zip(rows, written, log_probs, strict=True)
+            ]
         options: list[list[Option]] = []
         for k, (state, sketch, slot, value) in enumerate(h.state for h in alive):
             if slot != NEXT_TOKEN:

@@ -46,6 +46,7 @@ def search(
     limits = [max_length or settings.longest_sketch(count) for count in words]
     kind = kind or (OneStageDecoder if settings.one_stage else TwoStageDecoder)
     decoder = kind(network, grammar, inputs, limits)
+    decoder.scores_given = settings.scores_given_sketches
     if settings.max_new_tokens is None:
         return decoder.decode(width, keep)
     return _within(settings.max_new_tokens, decoder, width, keep)

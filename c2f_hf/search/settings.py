@@ -23,7 +23,7 @@ _NEUTRAL |= dict.fromkeys(("length_penalty", "repetition_penalty", "encoder_repe
 
 @dataclass(frozen=True)
 class Settings:
-    """`C2FConfig` describes the first four, and the rest are the generation config's."""
+    """`C2FConfig` describes the first four, and the next three are the generation config's."""
 
     one_stage: bool = False
     copy_mode: str = "any"
@@ -32,6 +32,7 @@ class Settings:
     max_length: int = DEFAULT_MAX_LENGTH
     max_new_tokens: int | None = None
     num_beams: int = 1
+    scores_given_sketches: bool = False  # or else they count as certain
 
     @classmethod
     def of(cls, config: Mapping[str, Any], generation_config: Mapping[str, Any]) -> Self:

@@ -81,6 +81,8 @@ def load_splits(
             "credit": corpus.credit,
             "license": corpus.license,
             "limits": corpus.limits,
+            "about": corpus.about,
+            "requests": corpus.requests,
         }
     elif args.dataset_name is not None:
         dataset = _load_dataset(args.dataset_name, args.dataset_config_name)

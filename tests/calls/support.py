@@ -5,6 +5,7 @@ import json
 from datasets import Dataset
 
 NOW = "2027-03-10T09:00"  # a Wednesday
+SMALL = {"encoder": "none", "hidden_size": 64, "embedding_size": 48, "validation_share": 0}
 ROOMS = ["Kitchen", "Living Room", "Garage", "Nursery", "Cellar"]
 
 

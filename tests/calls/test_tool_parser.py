@@ -15,27 +15,16 @@ import transformers
 from c2f_hf import InputError, Parser, explain, train
 from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.hub.packaging import export
-from tests.calls.support import NOW, PAIRS, TOOLS, call, dataset, tool, write_lines
+from tests.calls.support import NOW, PAIRS, SMALL, TOOLS, call, dataset, tool, write_lines
 from tests.support import nearly, on_torch, run_python, without
 
-SMALL = {"encoder": "none", "hidden_size": 64, "embedding_size": 48, "validation_share": 0}
 QUICK = SMALL | {"hidden_size": 8, "num_train_epochs": 1}
 TEXTS = ["send $12,500 to Priya", "wake me in two days at noon", "pay Noor", "what is a quasar"]
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tools")
-    settings = {"num_train_epochs": 24, "dropout": 0.15, "per_device_train_batch_size": 24}
-    train(
-        dataset(PAIRS),
-        output_dir=folder,
-        tools=TOOLS,
-        now=NOW,
-        learning_rate=1e-2,
-        **SMALL | settings,
-    )
-    return folder
+def folder(trained_with_tools):
+    return trained_with_tools
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from tests.calls.support import call, tool
 from tests.support import ROOT, run_python
 
 
-def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch):
+def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online):
     page = (ROOT / "docs/tools.md").read_text("utf-8")
     (commands,) = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
     check, train, parse = (
@@ -22,11 +22,10 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch):
     code = (
         "import sys, c2f_hf.cli; sys.stderr = sys.stdout; sys.exit(c2f_hf.cli.main(sys.argv[1:]))"
     )
-    env = {"HF_HUB_OFFLINE": "0", "HF_HOME": str(tmp_path / "cache")}
     monkeypatch.chdir(tmp_path)
 
     # The same weights. Without cross-validation, confidence is the raw probability.
-    printed = run_python("-c", code, *train, "--validation-share=0", env=env)
+    printed = run_python("-c", code, *train, "--validation-share=0", env=online)
     if "without an encoder" in printed:
         pytest.skip("needs to download the default encoder")
     assert "1 functions have no example:\n    ask_wifi_password" in run_python("-c", code, *check)

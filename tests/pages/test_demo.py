@@ -1,67 +1,162 @@
+"""The demo and the report, in a browser."""
+
 import os
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
-from tests.support import MARKUP
+from c2f_hf import Parser
+from c2f_hf.pages.introduction import introduce
+from c2f_hf.runtime.checkpoint import SHIPPED
+from tests.hub.loopback_hub import LoopbackHub, Repo
+from tests.support import MARKUP, ROOT, write_pairs
+from tests.tables.support import make_database
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+# The lightness, from 0 to 1, of the text, and of the first background behind it that has a colour.
+LIGHTNESS = """node => {
+    const parts = colour => colour.match(/[\\d.]+/g).map(Number);
+    const text = parts(getComputedStyle(node).color)[1] / 255;
+    for (; node; node = node.parentElement) {
+        const [, green, , alpha] = parts(getComputedStyle(node).backgroundColor);
+        if (alpha !== 0) return [text, green / 255];
+    }
+    return [text, null];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("needs Chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
-def url():
-    command = [sys.executable, "-m", "c2f_hf", "demo"]
-    environment = os.environ | {
-        "GRADIO_SERVER_NAME": "127.0.0.2"
-    }  # the command's own choice must win
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+def page(browser):
+    """That of a phone in dark mode, which can reach only this computer."""
+    with browser.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark") as page:
+        page.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), lambda route: route.abort())
+        yield page
+
+
+@contextmanager
+def running(*arguments, **environment):
+    """The address that a Python program prints."""
+    command, env = [sys.executable, "-u", *map(str, arguments)], os.environ | environment
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as server:
         try:
-            yield server.stdout.readline().strip()
+            yield next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
         finally:
             server.kill()
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
-def test_parse_edit_the_sketch_and_refill_in_a_browser(url, tmp_path):
-    from playwright.sync_api import expect, sync_playwright
+def fits_and_is_dark(page):
+    text, background = page.locator(".c2f td").first.evaluate(LIGHTNESS)
+    fits = page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return fits and text > 0.7 and (background is None or background < 0.3)
 
-    assert url.startswith("http://127.0.0.1:")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        dialogs = []
-        page.on("dialog", lambda dialog: dialogs.append(dialog.dismiss()))
-        page.route(lambda address: not address.startswith(url), lambda route: route.abort())
+
+def test_a_newcomers_way_through_the_demo(page):
+    from playwright.sync_api import expect
+
+    dialogs = []
+    page.on("dialog", lambda dialog: dialogs.append(dialog.dismiss()))
+    request, sketch = (page.get_by_role("textbox", name=name) for name in ("Request", "Sketch"))
+    shown, output, confidence = map(page.locator, (".c2f >> nth=1", ".output", ".confidence"))
+    with running("-m", "c2f_hf", "demo", GRADIO_SERVER_NAME="127.0.0.2") as url:
+        assert url.startswith("http://127.0.0.1:")  # the command's own choice wins
         page.goto(url)
-        request, sketch = (page.get_by_role("textbox", name=name) for name in ("Request", "Sketch"))
-        output = page.locator(".c2f .output")
+        expect(page.get_by_text("It understands pseudo-code")).to_be_visible()
+        page.get_by_role("button", name="if length of queue").click()
+        expect(output).to_have_text("if len(queue) > 10:")
+        assert fits_and_is_dark(page)
 
-        request.fill("call the function zorble")
-        page.get_by_role("button", name="Parse").click()
+        for text in ("return a, b and c. " * 60, "call the function zorble"):  # slow, then quick
+            request.fill(text)
+            request.press("Enter")
         expect(output).to_have_text("zorble()")
         expect(sketch).to_have_value("NAME ( )")
 
-        sketch.fill("return NAME ( )")
+        sketch.fill("del NAME")
         page.get_by_role("button", name="Refill").click()
-        expect(output).to_have_text("return zorble()")
-        page.screenshot(path=tmp_path / "demo.png")
+        expect(output).to_have_text("del zorble")
+        expect(confidence).to_have_text(re.compile(r"^<?\d%$"))
+        expect(shown).to_contain_text("probably wrong")
 
-        sketch.fill("<b>x</b>")
+        sketch.fill("NAME <b>x</b>")
         sketch.press("Enter")
-        expect(page.locator(".c2f")).to_contain_text("the sketch has '<b>x</b>'")
+        expect(shown).to_contain_text("the sketch has '<b>x</b>' at token 2")
 
         request.fill(f"return the string '{MARKUP}'.")
-        request.press("Enter")
-        expect(page.locator(".c2f")).to_contain_text(f"return the string '{MARKUP}'.")
+        page.get_by_role("button", name="Parse").click()
+        expect(shown).to_contain_text(f"return the string '{MARKUP}'.")
         assert page.locator(".c2f img, .c2f script, .c2f b").count() == len(dialogs) == 0
         assert not page.evaluate("window.gradio_config.analytics_enabled")
 
 
-def test_without_gradio_the_error_says_what_to_install(c2f, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gradio", None)
-    status, _, error = c2f("demo")
-    assert status == 2 and "c2f_hf[demo]" in error
+def test_the_manuals_space_runs_a_model_from_the_hub(page, trained_with_tools, tmp_path):
+    from playwright.sync_api import expect
+
+    manual = (ROOT / "docs/inspecting.md").read_text("utf-8")
+    (tmp_path / "app.py").write_text(re.findall(r"```py\n(.*?)```", manual, re.DOTALL)[-1])
+    files = {
+        path.name: path.read_bytes() for path in trained_with_tools.iterdir() if path.is_file()
+    }
+    with LoopbackHub() as hub:
+        hub.repos.setdefault("my-team/my-parser", Repo()).commit("main", files)
+        with running(tmp_path / "app.py", **hub.environment(tmp_path / "cache")) as url:
+            page.goto(url)
+            expect(page.get_by_text("pay(to, amount)")).to_be_visible()
+            page.get_by_role("textbox", name="Request").fill("pay Noor")
+            page.get_by_role("button", name="Parse").click()
+            expect(page.get_by_role("row", name="Missing")).to_contain_text("pay.amount")
+        hub.shutdown()
+
+
+def test_the_report_fits_a_phone_and_a_confusion_opens_its_rows(page, c2f, tmp_path):
+    rows = [(f"call the function f{k}", f"del f{k}") for k in range(3)]
+    rows += [("return x.", "return x"), ("return " + "y" * 200, "return " + "z" * 200)]
+    pairs = write_pairs(tmp_path / f"{'long' * 20}.csv", rows)
+    assert c2f("evaluate", "--test-file", pairs, "--report", tmp_path / "report.html")[0] == 0
+    page.set_content((tmp_path / "report.html").read_text("utf-8"))
+    confusion = page.locator("details", has_text="Wanted del, written nothing")
+    assert "function f2" not in confusion.inner_text()
+    confusion.locator("summary").click()
+    assert all(text in confusion.inner_text() for text, _ in rows[:3])
+    assert fits_and_is_dark(page)
+    assert page.locator(".thresholds tr").nth(1).inner_text().split() == "0 100.0% 20.0% 5".split()
+    line = page.locator("del").first.evaluate("node => getComputedStyle(node).textDecorationLine")
+    assert line == "none"
+
+
+def test_examples_come_from_the_card_the_tools_or_the_cells(parser, trained_with_tools, tmp_path):
+    def introduction(folder, **options):
+        return introduce(Parser.from_pretrained(folder), folder, options, has_examples=False)
+
+    results = parser(introduction(SHIPPED / "django").examples)
+    assert len(results) == 6 and min(result["confidence"] for result in results) > 0.8
+    assert introduction(trained_with_tools).examples == "pay volume climate alarm timer".split()
+    shop = make_database(tmp_path / "shop.sqlite")
+    shown, questions = introduction(ROOT / "tests/fixtures/tables_2", database=shop)
+    assert questions and "rivers</mark>(name, length)" in shown
+    shown, none = introduction(ROOT / "tests/fixtures/format_2/python")
+    assert not none and "--examples" in shown and "function" in shown
+
+
+def test_without_its_extra_a_command_says_what_to_install(c2f, monkeypatch):
+    monkeypatch.delitem(sys.modules, "c2f_hf.serving.app", raising=False)
+    for command, library in (("demo", "gradio"), ("serve", "fastapi")):
+        monkeypatch.setitem(sys.modules, library, None)
+        status, _, error = c2f(command)
+        assert status == 2 and f"c2f_hf[{command}]" in error

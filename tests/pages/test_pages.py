@@ -4,13 +4,15 @@ from html.parser import HTMLParser
 import pytest
 import transformers
 
-from c2f_hf import InputError, explain
+from c2f_hf import InputError, Parser, explain
 from c2f_hf.data.pairs import Pairs
 from c2f_hf.evaluation.errors import find_mistakes
-from c2f_hf.pages.report import _by_coverage
+from c2f_hf.pages.report import _thresholds
 from c2f_hf.syntax import C2FSyntaxTokenizer, C2FWithSyntax
 from c2f_hf.syntax.tokenization_syntax import Lexicon
-from tests.support import MARKUP, tiny, write_pairs
+from tests.calls.support import NOW
+from tests.support import MARKUP, ROOT, tiny, write_pairs
+from tests.tables.support import ROWS, SCHEMA, make_database
 
 
 class Page(HTMLParser):
@@ -90,18 +92,53 @@ def test_mistakes_are_sorted_into_kinds():
     results = [
         {"output": output, "sketch": sketch, "confidence": 0.5} for *_, output, sketch in rows
     ]
-    found = find_mistakes(tiny()[0].codec, Pairs("", [2, 3, 4, 5], utterances, targets), results)
+    codec, pairs = tiny()[0].codec, Pairs("", [2, 3, 4, 5], utterances, targets)
+    found = find_mistakes(codec, pairs, results, codec.language.equal)
     assert [(failure.row, failure.kind) for failure in found.failures] == [
         (3, "wrong value"),
         (4, "wrong structure"),
         (5, "unusable row"),
     ]
-    assert found.value_confusions == {("secret", "it"): 1}
-    assert found.sketch_confusions == {("del", ""): 1, ("NAME", "NAME ( )"): 1}
+    value, structure, _ = ([failure] for failure in found.failures)
+    assert found.value_confusions == {("secret", "it"): value}
+    assert found.sketch_confusions == {("del", ""): structure, ("NAME", "NAME ( )"): structure}
     assert (found.unknown_tokens, found.unreachable_values) == ({"del": 1}, {"secret": 1})
     assert found.unknown_words == {"it": 1, "discard": 1}
 
 
-def test_coverage_answers_the_surest_rows_first():
-    points = _by_coverage([0.2, 0.9, 0.5, 0.7], [True, True, False, False])
-    assert points == [(0.25, 1, 0.9), (0.5, 1 / 2, 0.7), (0.75, 1 / 3, 0.5), (1, 1 / 2, 0.2)]
+def test_each_threshold_has_its_coverage_and_precision():
+    found = _thresholds([0.2, 0.9, 0.5, 0.7], [True, True, False, False])
+    by_least = {own.least: (own.coverage, own.precision) for own in found}
+    expected = {0.2: (1, 1 / 2), 0.3: (0.75, 1 / 3), 0.7: (0.5, 1 / 2), 0.9: (0.25, 1)}
+    assert expected.items() <= by_least.items() and 0.95 not in by_least
+
+
+def test_no_alternative_is_rated_above_one_that_comes_before_it(parser):
+    texts = ["sort my shopping list by price", "open the door", "what time is it", "add them up"]
+    texts += ["make everything lower case", "read all the lines of the log", "count the sheep"]
+    outdone = 0
+    for text in texts:
+        explanation = explain(parser, text)
+        ratings = [explanation.confidence, *(own["confidence"] for own in explanation.alternatives)]
+        assert len(ratings) > 1 and ratings == sorted(ratings, reverse=True)
+        if "With five beams" in explanation.to_html():
+            outdone += 1
+            assert parser(text, num_beams=5)["output"] == explanation.alternatives[0]["output"]
+    assert outdone
+
+
+def test_a_call_shows_what_is_converted_missing_and_ignored(trained_with_tools):
+    caller = Parser.from_pretrained(trained_with_tools)
+    shown = Page(explain(caller, "wake me tomorrow at 7:15", now=NOW).to_html()).text
+    assert "alarm.date2027-03-11converted from “tomorrow”" in shown
+    shown = Page(explain(caller, "set the volume to 400").to_html()).text
+    assert "Missingvolume.level" in shown and "Ignored400" in shown
+
+
+def test_a_query_shows_its_columns_and_its_rows_as_text(tmp_path):
+    shop = make_database(tmp_path / "a.db", SCHEMA + ROWS.replace("Noor", MARKUP))
+    asker = Parser.from_pretrained(ROOT / "tests/fixtures/tables_2")
+    page = Page(explain(asker, "customers in sao paulo", database=shop).to_html())
+    assert page.is_inert() and f"1 row\n\nname\n{MARKUP}" in page.text
+    assert "sao paulocustomers.citySão Paulo" in page.text
+    assert "rows" not in explain(asker, "customers in paris", database=shop, run=False).result

@@ -11,7 +11,7 @@ import pytest
 from c2f_hf import InputError, Parser, train
 from c2f_hf.languages.language_python import PythonLanguage
 from c2f_hf.search.searching import search
-from tests.support import SENTENCES, run_python, write_pairs
+from tests.support import PAIRS, SENTENCES, half_trained, nearly, on_torch, run_python, write_pairs
 
 
 @pytest.fixture(params=["parser", "django"], ids=["Parser", "pipeline"])
@@ -45,9 +45,29 @@ def test_a_small_model_copies_names_that_it_never_saw(trained):
 
 def test_a_supplied_sketch(shipped):
     assert shipped("call the function func", sketch="return NAME ( )")["output"] == "return func()"
-    for sketch, message in [("NAME (", "incomplete"), ("NAME )", "unexpected"), ("NOUN", "'NOUN'")]:
+    for sketch, message in {
+        "NAME (": r"incomplete after token 2\. What may stand there: \) ",
+        "NAME ( ]": r"unexpected '\]' at token 3 .* there: \) ",
+        "retrun NAME": "'retrun' at token 1, .* there: return ",
+        "return name": "'name' at token 2, .* there: NAME ",
+        "NAME()": r"spaces between tokens, as in 'NAME \( \)'",
+    }.items():
         with pytest.raises(InputError, match=message):
             shipped("call the function func", sketch=sketch)
+
+
+@pytest.mark.parametrize("one_stage", [False, True])
+@pytest.mark.parametrize("num_beams", [1, 3])
+def test_a_supplied_sketch_is_rated_as_if_it_were_predicted(one_stage, num_beams):
+    own = on_torch(*half_trained(one_stage=one_stage))
+    results = own([text for text, _ in PAIRS["python"]], num_beams=num_beams)
+    sketches = [result["sketch"] for result in results]
+    again = own([text for text, _ in PAIRS["python"]], sketch=sketches, num_beams=num_beams)
+    assert again == nearly(results)
+
+
+def test_a_wrong_sketch_gets_little_confidence(shipped):
+    assert shipped("call the function func", sketch="del NAME")["confidence"] < 0.05
 
 
 @pytest.mark.parametrize("batch_size", [1, 2, 64])

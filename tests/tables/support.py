@@ -13,7 +13,8 @@ CREATE TABLE orders (
 CREATE TABLE rivers (name TEXT, length INTEGER);
 """
 ROWS = """
-INSERT INTO customers VALUES (1, 'Mira', 'Paris', 'Retail', 3), (2, 'Noor', 'São Paulo', 'Trade', 3),
+INSERT INTO customers VALUES
+    (1, 'Mira', 'Paris', 'Retail', 3), (2, 'Noor', 'São Paulo', 'Trade', 3),
     (3, 'O''Hara', 'New York', 'Trade', NULL), (4, 'Keiko', 'Paris', 'Quaxolotl', 1),
     (5, 'Ines', 'York', 'Retail', 1);
 INSERT INTO products VALUES (1, 'Kettle', 30.5, 0), (2, 'Lamp', 12, 1), (3, 'Desk', 1200, 0);

@@ -62,7 +62,8 @@ def test_past_its_budgets_the_index_keeps_small_columns_and_knows_what_it_lacks(
     tmp_path, monkeypatch
 ):
     script = """CREATE TABLE small (a TEXT); INSERT INTO small VALUES ('x'), ('y');
-        CREATE TABLE big AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT 900)
+        CREATE TABLE big AS
+        WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT 900)
         SELECT 'name' || n AS name, 'part' || (n / 301) AS part FROM r"""
     path = make_database(tmp_path / "a.db", script)
     for name, limit in (("_MOST_VALUES", 50), ("_FEW", 10), ("_CELLS_AT_ONCE", 20)):

@@ -46,7 +46,8 @@ JOINED = "customers c JOIN orders o ON o.buyer = c.id"
             "SELECT COLUMN FROM TABLE LEFT JOIN TABLE ON COLUMN = COLUMN WHERE COLUMN IS NULL",
         ),
         (
-            "SELECT a.name FROM customers a JOIN customers b ON a.boss = b.id WHERE b.name = 'Mira'",
+            "SELECT a.name FROM customers a JOIN customers b ON a.boss = b.id "
+            "WHERE b.name = 'Mira'",
             "SELECT t1.COLUMN FROM TABLE AS t1 JOIN TABLE AS t2 ON t1.COLUMN = t2.COLUMN "
             "WHERE t2.COLUMN = VALUE",
         ),

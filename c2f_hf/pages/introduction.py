@@ -1,0 +1,74 @@
+"""What the demo tells a newcomer of its parser. No training row is quoted, as none is stored."""
+
+import html
+import random
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from huggingface_hub import ModelCard
+
+from ..calls.content_words import as_words
+from ..data.made_up_queries import QueryMaker
+from ..data.query_habits import Habits
+from ..errors import InputError
+from ..runtime.parser import Parser
+from ..tables.catalog import Catalog
+from .rendering import fragment
+
+MOST_EXAMPLES = 6
+_MOST_WORDS = 40
+_TRIES = 60  # to make up questions about tables
+
+
+class Introduction(NamedTuple):
+    html: str
+    examples: list[str]
+
+
+def introduce(
+    parser: Parser, folder: Path, options: Mapping[str, Any], *, has_examples: bool
+) -> Introduction:
+    """The title, the first paragraph and the `widget` of its card, and its tools or tables."""
+    title, about, examples = _from_card(folder / "README.md")
+    chosen, kind, names = parser.options(**options), "", []
+    if parser.codec.toolbox:
+        kind, calls = "tool", chosen.tools.shapes.calls.values()
+        names = [(c.name, [*c.schema.get("properties", ())], c.description) for c in calls]
+        examples = examples or [
+            text.split(". ")[0][:200] or as_words(name) for name, _, text in names
+        ]
+    elif catalog := chosen.catalog:
+        kind, tables = "table", catalog.schema.tables.items()
+        names = [(table, [own.column for own in columns], "") for table, columns in tables]
+        examples = (_questions(parser, catalog, options) if catalog.cells else []) or examples
+    known = () if examples or has_examples else parser.codec.vocabularies.words.entries
+    words = [word for word in known if word.isalpha() and len(word) > 2][:_MOST_WORDS]
+    shown = {"title": title, "about": about, "kind": kind, "names": names, "words": words}
+    return Introduction(fragment("introduction.html", **shown), examples[:MOST_EXAMPLES])
+
+
+def _from_card(path: Path) -> tuple[str, str, list[str]]:
+    """A checkpoint may have no card, or one that its owner has rewritten."""
+    with suppress(OSError, ValueError, TypeError, LookupError, yaml.YAMLError):
+        card = ModelCard(path.read_text("utf-8"), ignore_metadata_errors=True)
+        title, about, *_ = html.unescape(card.text.replace("`", "")).strip().split("\n\n")
+        examples = [str(own["text"]) for own in card.data.get("widget") or ()]
+        return title.lstrip("# "), about, examples
+    return "Coarse-to-Fine parser", "Turns a request in plain language into a program.", []
+
+
+def _questions(parser: Parser, catalog: Catalog, options: Mapping[str, Any]) -> list[str]:
+    """Made up from the cells: one for each sketch, of those that the parser answers as meant."""
+    language: Any = parser.codec.language
+    language, chance, found = language.on(catalog.schema), random.Random(0), dict[str, str]()
+    for _ in range(_TRIES):
+        table = chance.choice(list(catalog.schema.tables))
+        with suppress(InputError):
+            if pair := QueryMaker(catalog, table, language, Habits({}, False), chance).pair():
+                result = parser(pair[0], **{**options, "run": False})
+                if language.equal(result["output"], language.join(*pair[1])):
+                    found.setdefault(result["sketch"], pair[0])
+    return sorted(found.values(), key=len)

@@ -1,0 +1,174 @@
+"""OpenAI's client against the server."""
+
+import json
+from typing import Literal
+
+import openai
+import pydantic
+import pytest
+
+from c2f_hf import Parser
+from tests.calls.support import NOW, TOOLS, call, tool
+from tests.serving.support import chat, serving, user
+from tests.support import ROOT, nearly
+from tests.tables.support import make_database
+
+BOTH = "mute and cool the garage"
+BOTH_CALLS = [call("volume", level=0), call("climate", mode="cool", room="Garage")]
+
+
+@pytest.fixture(scope="module")
+def caller(trained_with_tools):
+    return Parser.from_pretrained(trained_with_tools)
+
+
+@pytest.fixture(scope="module")
+def client(caller):
+    with serving(caller) as client:
+        yield client
+
+
+def calls_of(completion):
+    made = completion.choices[0].message.tool_calls or ()
+    return [call(own.function.name, **json.loads(own.function.arguments)) for own in made]
+
+
+def test_the_last_request_of_a_chat_becomes_a_tool_call(client, caller):
+    text = "wake me tomorrow at 7:15"
+    earlier = [{"role": "system", "content": "mute"}, user("pay Mira 5"), {"role": "assistant"}]
+    messages = [*earlier, user([{"type": "text", "text": text}])]
+    reply = chat(client, messages, tools=TOOLS, temperature=0.7, extra_body={"now": NOW})
+    assert calls_of(reply) == [call("alarm", date="2027-03-11", time="07:15")]
+    assert (reply.choices[0].finish_reason, reply.model) == ("tool_calls", "house")
+    assert [reply.c2f] == nearly([caller(text, now=NOW) | {"status": "ok"}])
+    openai.types.chat.ChatCompletion.model_validate(reply.to_dict())
+    assert [model.id for model in client.models.list()] == [client.models.retrieve("house").id]
+
+
+@pytest.mark.parametrize("text", [BOTH, "pay Noor"])
+def test_a_stream_adds_up_to_the_whole_reply(client, text):
+    whole, asked = chat(client, text), {"model": "house", "messages": [user(text)]}
+    with client.chat.completions.stream(**asked, stream_options={"include_usage": True}) as stream:
+        streamed = stream.get_final_completion()
+    assert calls_of(streamed) == calls_of(whole) == BOTH_CALLS * (text == BOTH)
+    for reply in (streamed, whole):
+        reply.choices[0].message.tool_calls = None
+    assert streamed.choices[0].message.content == whole.choices[0].message.content
+    assert (streamed.usage, streamed.c2f) == (whole.usage, whole.c2f)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "status", "words"),
+    [
+        ("what is a quasar", {}, "off_topic", "off topic"),
+        ("what is a quasar", {"tool_choice": "required"}, "off_topic", "off topic"),
+        (" ", {}, "invalid", "blank"),
+        ("pay Noor", {}, "missing_arguments", "missing pay.amount"),
+        ("mute", {"extra_body": {"min_confidence": 1}}, "low_confidence", "is under 1"),
+        ("mute", {"tool_choice": "none"}, "not_allowed", "tool_choice"),
+    ],
+)
+def test_a_reply_without_a_call_says_why(client, caller, text, options, status, words):
+    reply = chat(client, text, tools=TOOLS, **options)
+    assert not calls_of(reply) and words in reply.choices[0].message.content
+    assert reply.choices[0].finish_reason == "stop"
+    assert [reply.c2f] == nearly([caller(text) | {"status": status}])
+
+
+@pytest.mark.parametrize("tools", [TOOLS, openai.omit])
+def test_tool_choice_narrows_the_tools(client, tools):
+    named = {"type": "function", "function": {"name": "timer"}}
+    allowed = {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [named]}}
+    for choice in (named, allowed):
+        assert "volume" not in chat(client, "mute", tools=tools, tool_choice=choice).c2f["output"]
+        reply = chat(client, "timer for 3 minutes", tools=tools, tool_choice=choice)
+        assert calls_of(reply) == [call("timer", length="PT3M")]
+    named["function"]["name"] = "launch"
+    with pytest.raises(openai.BadRequestError, match="'launch'"):
+        chat(client, "mute", tools=tools, tool_choice=named)
+
+
+@pytest.mark.parametrize(("parallel", "rounds"), [(True, [2]), (False, [1, 1])])
+def test_an_agents_loop_makes_each_call_once_and_ends(client, parallel, rounds):
+    messages, made = [user(BOTH)], []
+    for count in rounds:
+        reply = chat(client, messages, parallel_tool_calls=parallel)
+        made += calls_of(reply)
+        messages.append(message := reply.choices[0].message)
+        assert len({own.id for own in message.tool_calls}) == count
+        for own in message.tool_calls:
+            messages.append({"role": "tool", "tool_call_id": own.id, "content": own.function.name})
+    last = chat(client, messages, parallel_tool_calls=parallel)
+    assert (made, calls_of(last), last.c2f["status"]) == (BOTH_CALLS, [], "done")
+    assert last.choices[0].message.content == "volume\nclimate"
+
+
+def test_a_strict_tool_gets_null_for_what_is_not_given(client):
+    class Climate(pydantic.BaseModel):
+        mode: Literal["heat", "cool"]
+        room: str
+        fan: Literal["turbo"] | None
+
+    tools = [openai.pydantic_function_tool(Climate, name="climate")]
+    asked = {"model": "house", "messages": [user("cool the Garage")], "tools": tools}
+    (made,) = client.chat.completions.parse(**asked).choices[0].message.tool_calls
+    assert made.function.parsed_arguments == Climate(mode="cool", room="Garage", fan=None)
+
+
+def test_a_pattern_that_would_take_for_ever_is_given_up(client):
+    def paying(pattern):
+        return [tool("pay", to={"type": "string", "pattern": pattern}, amount={"type": "number"})]
+
+    text = f"send 5 to {'A' + 'a' * 60}"
+    assert "Aaa" in chat(client, text, tools=paying("^Aa+$")).c2f["output"]
+    assert (
+        "Aaa" not in chat(client, text, tools=paying("^A(a|aa|aaa)+b|^A(a|aa)+\\d")).c2f["output"]
+    )
+    with pytest.raises(openai.BadRequestError, match="repeats too often"):
+        chat(client, text, tools=paying("(a{9999}){9999}"))
+
+
+@pytest.mark.parametrize(
+    ("messages", "options", "param"),
+    [
+        ([{"role": "system", "content": "mute"}], {}, "messages"),
+        ([user([{"type": "image_url", "image_url": {"url": "x"}}])], {}, "messages"),
+        ([user(5)], {}, "messages.0.content"),
+        ("mute", {"n": 2}, "n"),
+        ("mute", {"tool_choice": "any"}, "tool_choice"),
+        ("mute", {"functions": [TOOLS[0]["function"]]}, "functions"),
+        ("mute", {"extra_body": {"tools": "tools.json"}}, "tools"),
+        ("mute", {"extra_body": {"now": "soon"}}, None),
+        ("mute " * 3_000, {"stream": True}, None),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_mistakes_get_openais_error(client, messages, options, param):
+    with pytest.raises(openai.BadRequestError) as raised:
+        chat(client, messages, **options)
+    assert (raised.value.type, raised.value.param) == ("invalid_request_error", param)
+
+
+def test_python_comes_as_content(parser):
+    with serving(parser, min_confidence=0.5) as client:
+        reply = chat(client, "call the function func", tools=TOOLS)
+        assert (reply.choices[0].message.content, calls_of(reply)) == ("func()", [])
+        chunks = chat(client, "call the function func", stream=True)
+        assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "func()"
+        unsure = chat(client, "could you tell me a story about dragons")
+        assert unsure.c2f["status"] == "low_confidence" and unsure.c2f["output"]
+        with pytest.raises(openai.BadRequestError, match="not trained with --tools"):
+            chat(client, "call f", tools=TOOLS, tool_choice="required")
+
+
+def test_sql_comes_with_its_rows_and_a_lost_database_is_the_servers_fault(tmp_path):
+    shop = make_database(tmp_path / "shop.sqlite")
+    asker = Parser.from_pretrained(ROOT / "tests/fixtures/tables_2")
+    with serving(asker, database=str(shop), run=True) as client:
+        reply = chat(client, "how many orders")
+        assert reply.choices[0].message.content == "SELECT COUNT(*) FROM orders"
+        assert reply.c2f["rows"] == [[5]]
+        shop.unlink()
+        with pytest.raises(openai.InternalServerError, match="its database") as raised:
+            chat(client, "how many orders")
+        assert "shop.sqlite" not in str(raised.value)
