@@ -4,6 +4,8 @@ import copy
 import csv
 import functools
 import os
+import re
+import shlex
 import string
 import subprocess
 import sys
@@ -154,10 +156,31 @@ def run_python(*arguments, env=None, **options):
         timeout=300,
         **options,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stderr or done.stdout
     return done.stdout
 
 
 def without(*packages):
     """Code that makes packages unimportable, as on a machine that doesn't have them."""
     return f"import sys; sys.modules.update(dict.fromkeys({packages!r}))\n"
+
+
+def shown_commands(block):
+    """The `c2f` commands of a block of the manual: each one's arguments, and a pattern for what it
+    is shown to print, in which "..." is anything. One with nothing shown may print anything."""
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", block, re.MULTILINE):
+        program, *arguments = shlex.split(command.removeprefix("scripts/run "))
+        if program == "c2f":
+            assert shown or arguments[0] not in ("parse", "explain", "evaluate"), command
+            parts = map(re.escape, (shown or "...").replace("...\n", "...").split("..."))
+            yield arguments, re.compile(".*".join(parts), re.DOTALL)
+
+
+def run_c2f(*arguments, env):
+    """In a process of its own; what it prints to either stream."""
+    code = "import sys, c2f_hf.cli; sys.stderr = sys.stdout; sys.exit(c2f_hf.cli.main())"
+    return run_python("-c", code, *arguments, env=env)
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

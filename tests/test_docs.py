@@ -1,12 +1,12 @@
-"""The manual's examples, run in order. Blocks marked `console` or `py` need a network or time."""
+"""The manual's examples, run in order. Those marked `console` or `py` need a network or time, and
+are left to the walks, to the tests of the Hub and of exports, and to the demo's."""
 
 import re
-import shlex
 
 import pytest
 
 from c2f_hf.languages.registry import LANGUAGES
-from tests.support import ROOT
+from tests.support import ROOT, blocks, shown_commands
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 
@@ -18,19 +18,27 @@ PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").g
 def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("c2f_hf.languages.registry.LANGUAGES", dict(LANGUAGES))
-    blocks = re.findall(
+    examples = re.findall(
         r"```(csv|sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL
     )
-    assert blocks
-    for kind, block in blocks:
+    assert examples
+    for kind, block in examples:
         if kind == "csv":
             (tmp_path / "pairs.csv").write_text(block, "utf-8")
         elif kind == "python":
+            assert re.search(r"^assert ", block, re.MULTILINE), "an example must show its result"
             exec(block, {"__name__": "example"})
         else:
-            for line in block.splitlines():
-                status, _, error = c2f(*shlex.split(line)[1:])
-                assert status == 0, error
+            commands = list(shown_commands(block))
+            assert commands
+            for arguments, shown in commands:
+                status, printed, error = c2f(*arguments)
+                assert status == 0 and shown.fullmatch(printed), printed + error
+
+
+def test_the_readmes_first_command_prints_what_it_shows(c2f):
+    ((arguments, shown),) = shown_commands(blocks("README.md", "console")[0])
+    assert shown.fullmatch(c2f(*arguments)[1])
 
 
 def test_the_table_of_languages_shows_real_sketches():

@@ -1,37 +1,35 @@
 """The manual's walk, with the real encoder and the shipped base."""
 
 import json
-import re
-import shlex
 from dataclasses import replace
 
 import pytest
 
 from c2f_hf import Parser
 from tests.calls.support import call, tool
-from tests.support import ROOT, run_python
+from tests.serving.support import KEY, serving
+from tests.support import ROOT, blocks, run_c2f, shown_commands
 
 
-def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online):
-    page = (ROOT / "docs/tools.md").read_text("utf-8")
-    (commands,) = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
-    check, train, parse = (
-        shlex.split(line.replace("c2f_hf/", f"{ROOT}/c2f_hf/"))[1:]
-        for line in commands.splitlines()
-    )
-    code = (
-        "import sys, c2f_hf.cli; sys.stderr = sys.stdout; sys.exit(c2f_hf.cli.main(sys.argv[1:]))"
-    )
+def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online, c2f):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").symlink_to(ROOT / "c2f_hf/data")
+    walk, readme = blocks("docs/tools.md", "console")[0], blocks("README.md", "console")[1]
+    check, train, parse, same_train, other_parse = shown_commands(
+        (walk + readme).replace("c2f_hf/data", "data")
+    )
+    assert train == same_train
 
     # The same weights. Without cross-validation, confidence is the raw probability.
-    printed = run_python("-c", code, *train, "--validation-share=0", env=online)
-    if "without an encoder" in printed:
+    if "without an encoder" in run_c2f(*train[0], "--validation-share=0", env=online):
         pytest.skip("needs to download the default encoder")
-    assert "1 functions have no example:\n    ask_wifi_password" in run_python("-c", code, *check)
-    assert '"missing": ["book_table.time"]' in run_python("-c", code, *parse)
-    examples = "\n".join(re.findall(r"```py\n(.*?)```", page, re.DOTALL))
+    for arguments, shown in (check, parse, other_parse):
+        assert shown.fullmatch(printed := c2f(*arguments)[1]), printed
+    examples = "\n".join(blocks("docs/tools.md", "py"))
     exec(examples.replace('["confidence"] < 0.5', '["confidence"] < 0.1'), {})
+    with serving(Parser.from_pretrained("concierge")) as client:
+        (example,) = blocks("docs/serving.md", "py")
+        exec(example.replace("8000", str(client.base_url.port)).replace("unused", KEY), {})
     assert "the 7 tools in `tools.json`" in (tmp_path / "concierge/README.md").read_text()
 
     parser, sizes = Parser.from_pretrained("concierge"), {"enum": ["large", "cheap", "electric"]}
