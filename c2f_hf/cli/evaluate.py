@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..training.arguments import ReadingArguments
 from .flags import add_fields, add_model, read_file, write_file
+from .trees import dependency_parser, evaluate_trees
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument("--corpus", help="a named corpus")
     data.add_argument("--test-file", metavar="FILE", help="a file of pairs")
     parser.add_argument("--split", default="test", help="the corpus's split (default: test)")
-    parser.add_argument("--predictions", metavar="OUT.jsonl", help="write each row's result here")
+    parser.add_argument(
+        "--predictions", metavar="FILE", help="write each row's result here; for trees, as CoNLL-U"
+    )
     parser.add_argument("--report", metavar="PAGE.html", help="write a page about the errors")
     parser.add_argument(
         "--database",
@@ -45,6 +48,9 @@ def run(args: argparse.Namespace) -> int:
         if path and Path(path).resolve() in taken:
             raise InputError(f"{flag} would overwrite {path}, which this command also uses")
         taken += [Path(path).resolve()] if path else []
+    if parts := dependency_parser(args):
+        evaluate_trees(parts, args)
+        return 0
     if args.corpus is None:
         pairs, database, bleu = read_file(args.test_file, args), args.database, args.bleu
     else:

@@ -11,6 +11,7 @@ from typing import cast
 from ..errors import MAX_CHARACTERS, InputError
 from .flags import add_parsing, parsing_options
 from .rows import as_table, printable
+from .trees import dependency_parser, print_trees
 
 _CHUNK = 1 << 16  # bytes
 
@@ -26,23 +27,28 @@ def run(args: argparse.Namespace) -> int:
 
     if not args.texts and sys.stdin is None:
         raise InputError("no utterance is given, and standard input is closed")
-    parser = Parser.from_pretrained(args.model, revision=args.revision)
     chunks = (
         [args.texts]
         if args.texts
         else arriving_lines(cast(BufferedIOBase, sys.stdin.buffer), MAX_CHARACTERS)
     )
-    options = parsing_options(args)
     number = status = 0
+
+    def refuse(number: int, reason: str) -> None:
+        nonlocal status
+        print(f"c2f: error: {'text' if args.texts else 'line'} {number}: {reason}", file=sys.stderr)
+        status = 2
+
+    if parts := dependency_parser(args):
+        print_trees(parts, chunks, refuse)
+        return status
+    parser = Parser.from_pretrained(args.model, revision=args.revision)
+    options = parsing_options(args)
     for texts in chunks:
         for result in parser(texts, **options):
             number += 1
             if "error" in result:
-                print(
-                    f"c2f: error: {'text' if args.texts else 'line'} {number}: {result['error']}",
-                    file=sys.stderr,
-                )
-                status = 2
+                refuse(number, result["error"])
             if args.json:
                 print(json.dumps(result))
                 continue

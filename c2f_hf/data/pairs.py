@@ -41,6 +41,7 @@ class Pairs:
             an empty cell, or a cell's own text where it is not ISO.
         tools: The functions that a file of chats defines, as it spells them.
         schemas: The `CREATE TABLE` text of each, if the source has a `schema` column of those.
+        relations: In a treebank, the label of each word's arc.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Pairs:
     nows: list[str | None] | None = None
     tools: list[Any] | None = None
     schemas: list[str] | None = None
+    relations: list[list[str]] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -64,6 +66,7 @@ class Pairs:
             None if self.nows is None else [self.nows[index] for index in kept],
             self.tools,
             None if self.schemas is None else [self.schemas[index] for index in kept],
+            None if self.relations is None else [self.relations[index] for index in kept],
         )
 
     def to_dataset(self) -> Dataset:

@@ -1,8 +1,8 @@
-"""Reading dependency trees from a CoNLL-U file."""
+"""Reading and writing dependency trees as CoNLL-U."""
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import conllu
@@ -19,16 +19,18 @@ _COLUMNS = 10
 
 def read_treebank(path: str | os.PathLike[str], encoding: str | None = None) -> Pairs:
     """Each sentence as a pair, at the number of its first line. `trees` takes the pairs apart."""
-    pairs = Pairs(os.fspath(path), [], [], [])
+    relations: list[list[str]] = []
+    pairs = Pairs(os.fspath(path), [], [], [], relations=relations)
     try:
         content = Path(path).expanduser().read_bytes()
         text = decode(content, encoding, lambda note: logger.warning("%s: %s", path, note))
         for number, lines in _sentences(text):
             try:
-                words, heads = _read_tree(lines)
+                words, heads, labels = _read_tree(lines)
             except (InputError, ParseException) as error:
                 raise InputError(f"the sentence at line {number}: {first_line(error)}") from None
             pairs.rows.append(number)
+            relations.append(labels)
             pairs.utterances.append("\t".join(words))  # a word may hold a space, but not a tab
             pairs.targets.append(" ".join(map(str, heads)))
         if not pairs:
@@ -48,6 +50,15 @@ def trees(treebank: Pairs) -> list[tuple[list[str], list[int]]]:
     ]
 
 
+def as_conllu(number: int, words: Sequence[str], arcs: Sequence[tuple[int, str]]) -> str:
+    """One sentence, with the blank line that ends it."""
+    lines = [f"# sent_id = {number}", f"# text = {' '.join(words)}"] + [
+        f"{k}\t{word}\t_\t_\t_\t_\t{head}\t{label}\t_\t_"
+        for k, (word, (head, label)) in enumerate(zip(words, arcs, strict=True), 1)
+    ]
+    return "\n".join(lines) + "\n\n"
+
+
 def _sentences(text: str) -> Iterator[tuple[int, list[str]]]:
     first = 0
     lines: list[str] = []
@@ -62,13 +73,13 @@ def _sentences(text: str) -> Iterator[tuple[int, list[str]]]:
             lines = []
 
 
-def _read_tree(lines: list[str]) -> tuple[list[str], list[int]]:
+def _read_tree(lines: list[str]) -> tuple[list[str], list[int], list[str]]:
     # The library would cut a word at two spaces, so it gets only the columns that it must read.
     rows = [line.split("\t") for line in lines]
     numbers = "\n".join(f"{row[0]}\t{row[6] or '_'}" for row in rows)
     (tokens,) = conllu.parse(numbers, fields=["id", "head"])
     # Multiword tokens (1-2) and empty nodes (1.1) are not nodes of the tree; their words are.
-    nodes = [(t, row[1]) for t, row in zip(tokens, rows, strict=True) if isinstance(t["id"], int)]
+    nodes = [(t, row) for t, row in zip(tokens, rows, strict=True) if isinstance(t["id"], int)]
     check_limit(len(nodes), MAX_WORDS, "it", "words")
     if [token["id"] for token, _ in nodes] != list(range(1, len(nodes) + 1)):
         raise InputError("its words are not numbered 1, 2, 3, …")
@@ -83,4 +94,4 @@ def _read_tree(lines: list[str]) -> tuple[list[str], list[int]]:
         ancestors = [ancestors[ancestor] for ancestor in ancestors]
     if any(ancestors):
         raise InputError("its heads form a cycle")
-    return [form for _, form in nodes], heads
+    return [row[1] for _, row in nodes], heads, [row[7].strip() or "_" for _, row in nodes]

@@ -10,4 +10,5 @@ METRIC_NAMES = {
     "calibration_error": "Expected calibration error",
     "accuracy": "Accuracy",
     "uas": "Unlabelled attachment score",
+    "las": "Labelled attachment score",
 }

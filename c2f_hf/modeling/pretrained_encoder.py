@@ -10,7 +10,6 @@ from transformers import AutoConfig, AutoModel
 
 from ..search.network import VOTE
 from ..text.words import NUM_FEATURES
-from .configuration_c2f import C2FConfig
 from .layers import Encoded, LockedDropout, UtteranceEncoder, penalty
 
 _WINDOW = 254  # pieces; a longer utterance is read in several windows
@@ -29,8 +28,10 @@ class PretrainedEncoder(UtteranceEncoder):
 
     prototypes: Tensor | None
 
-    def __init__(self, config: C2FConfig) -> None:
+    def __init__(self, config: Any, features: int = NUM_FEATURES) -> None:
+        """`features` is how many columns of `feature_ids` come before the pieces."""
         super().__init__(config)
+        self._features = features
         settings = dict(config.encoder or {})
         self.marks, self.frozen_layers = settings.pop("marks"), settings.pop("frozen_layers", None)
         has_votes = settings.pop("votes", False)
@@ -57,12 +58,12 @@ class PretrainedEncoder(UtteranceEncoder):
         return self
 
     def describe(self, input_ids: Tensor, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
-        states = self.word_states(feature_ids[..., NUM_FEATURES:])
+        states = self.word_states(feature_ids[..., self._features :])
         scale, mixed = 1.0, states[:, :, 0]
         if self.frozen_layers:
             shares = self.mix.weight.softmax(-1).unsqueeze(-1)
             scale, mixed = _FROZEN_SCALE, (shares * states).sum(2)
-        words = self.embed(input_ids, feature_ids[..., :NUM_FEATURES])
+        words = self.embed(input_ids, feature_ids[..., : self._features])
         return words + scale * self.project(self.piece_dropout(mixed)), states
 
     def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:

@@ -29,7 +29,7 @@ class SharedOptions(Body):
 
     tools: list[dict[str, Any] | str] | None = None
     now: str | None = None
-    tables: str | None = Field(None, alias="schema")  # pydantic has a `schema` of its own
+    tables: str | None = Field(default=None, alias="schema")  # pydantic has a `schema` of its own
     min_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 
     def options(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A chat's last request, and the assistant's message that a parser's result comes to."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..calls.shapes import Choice, Items, Record, is_nullable
@@ -20,7 +21,7 @@ class Answer(NamedTuple):
 class Turn:
     """The last message of the user, and what the assistant has done about it since."""
 
-    def __init__(self, body: ChatBody, parser: Parser, defaults: dict[str, Any]) -> None:
+    def __init__(self, body: ChatBody, parser: Parser, defaults: Mapping[str, Any]) -> None:
         asked = [k for k, message in enumerate(body.messages) if message.role == "user"]
         if not asked:
             raise Refusal(400, "there is no message of the role `user` to parse", param="messages")

@@ -12,6 +12,8 @@ class TreeSettings:
 
     Args:
         vocab_size, embedding_size, hidden_size, dropout, word_dropout: Of the parser's encoder.
+        layers: Its BiLSTMs.
+        encoder, encoder_source: A frozen transformer that it also reads, as in `C2FConfig`.
         projective: Whether arcs may not cross.
         loss: What a treebank trains the parser with: "likelihood" or "hinge".
         estimator: How the downstream loss reaches the parser: "spigot", "straight-through",
@@ -32,6 +34,9 @@ class TreeSettings:
     step_size: float = 1.0
     max_norm: float | None = 1.0
     features: str = "head"
+    layers: int = 2
+    encoder: dict[str, Any] | None = None
+    encoder_source: dict[str, Any] | None = None
 
 
 class DependencyParserConfig(BaseConfig):
@@ -39,11 +44,13 @@ class DependencyParserConfig(BaseConfig):
 
     Args:
         tree: The dependency parser's settings, as keywords of `TreeSettings`.
+        relations: The labels that an arc may get. With none, arcs are unlabelled.
     """
 
     model_type = "c2f-dependency-parser"
 
     tree: dict[str, Any] | None = None
+    relations: list[str] | None = None
 
 
 class TreeClassifierConfig(BaseConfig):

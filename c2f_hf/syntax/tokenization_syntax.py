@@ -12,6 +12,7 @@ from ..errors import MAX_WORDS, check_limit, check_text
 from ..modeling.tokenization_base import BaseTokenizer, listed, vocabulary_file
 from ..modeling.tokenization_c2f import C2FTokenizer
 from ..text.codec import reading_json
+from ..text.pieces import Pieces
 from ..text.vocabulary import Vocabulary
 from ..text.words import Utterance, spelling_features
 
@@ -24,13 +25,20 @@ _WORD = regex.compile(
 
 
 class Lexicon:
-    """Words and their spelling features, each with the number of times that it was seen."""
+    """Words and their spelling features, each with the number of times that it was seen.
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        self.counts, self.vocabulary = dict(counts), Vocabulary(counts)
+    For a parser with a pretrained encoder, `saved` also has that one's tokenizer, under no name.
+    """
+
+    def __init__(self, saved: Mapping[str, Any]) -> None:
+        self.counts = {entry: count for entry, count in saved.items() if entry}
+        self.vocabulary = Vocabulary(self.counts)
+        self.pieces = Pieces(saved[""]) if "" in saved else None
 
     @classmethod
-    def from_sentences(cls, sentences: Sequence[Sequence[str]]) -> Self:
+    def from_sentences(
+        cls, sentences: Sequence[Sequence[str]], pieces: Pieces | None = None
+    ) -> Self:
         counts = Counter(
             entry
             for words in sentences
@@ -39,17 +47,22 @@ class Lexicon:
             if entry
         )
         entries = Vocabulary().grown_by_words(counts, len(sentences)).entries
-        return cls({entry: counts[entry] for entry in entries})
+        saved: dict[str, Any] = {entry: counts[entry] for entry in entries}
+        return cls(saved | ({"": pieces.saved()} if pieces else {}))
 
-    def saved(self) -> dict[str, int]:
-        return self.counts
+    def saved(self) -> dict[str, Any]:
+        return self.counts | ({"": self.pieces.saved()} if self.pieces else {})
 
     def describe(self, utterance: Utterance) -> np.ndarray:
         return self.encode(utterance.read_as)
 
     def encode(self, words: Sequence[str]) -> np.ndarray:
-        """`[words + 1, LEXICON_WIDTH]`. The end mark stands for the tree's root."""
-        return self.vocabulary.encode_words([*map(spelling_features, words)], LEXICON_WIDTH)
+        """`[words + 1, LEXICON_WIDTH]`, and then any pieces. The end mark is the tree's root."""
+        ids = self.vocabulary.encode_words([*map(spelling_features, words)], LEXICON_WIDTH)
+        if self.pieces:
+            spaced = [word.casefold() not in ("n't", "n’t") for word in words]
+            return np.hstack([ids, self.pieces.of_words(words, spaced)])
+        return ids
 
 
 def split_words(text: str) -> list[str]:

@@ -16,6 +16,7 @@ from ..modeling.layers import (
     UtteranceEncoder,
     take,
 )
+from ..modeling.pretrained_encoder import PretrainedEncoder
 from ..structured import (
     SPIGOT,
     DependencyTree,
@@ -27,6 +28,7 @@ from ..structured import (
     likelihood_loss,
 )
 from ..structured.estimators import Estimator
+from ..text.pieces import MOST_PIECES
 from ..text.vocabulary import PAD
 from .configuration_syntax import TreeSettings
 from .tokenization_syntax import LEXICON_WIDTH
@@ -45,8 +47,14 @@ class TreeLayer(nn.Module):
     def __init__(self, settings: TreeSettings) -> None:
         super().__init__()
         hidden, arc = settings.hidden_size, settings.hidden_size // 2
-        self.encoder = UtteranceEncoder(settings)
+        self.columns = LEXICON_WIDTH + (MOST_PIECES if settings.encoder else 0)  # of `feature_ids`
+        self.encoder = (
+            PretrainedEncoder(settings, LEXICON_WIDTH - 1)
+            if settings.encoder
+            else UtteranceEncoder(settings)
+        )
         self.upper = BiLSTM(hidden, hidden)
+        self.further = nn.ModuleList(BiLSTM(hidden, hidden) for _ in range(settings.layers - 2))
         self.as_dependent = nn.Sequential(nn.Linear(hidden, arc), nn.LeakyReLU(0.1))
         self.as_head = nn.Sequential(nn.Linear(hidden, arc), nn.LeakyReLU(0.1))
         self.biaffine = nn.Linear(arc, arc)
@@ -55,34 +63,51 @@ class TreeLayer(nn.Module):
         self.argmax = StructuredArgmax(self.tree, _estimator(settings))
         self.tree_loss = _LOSSES[settings.loss]
 
-    def score(self, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Arc scores `[batch, dependent, head]`, and how many words each row has."""
-        ids = feature_ids[..., -LEXICON_WIDTH:]
+    def read(self, feature_ids: Tensor) -> Encoded:
+        """The nodes of each row's tree: the root, and then its words."""
+        ids = feature_ids[..., -self.columns :]
         states, mask, *_ = self.encoder(ids[..., 0], ids[..., 1:], ids[..., 0] != PAD)
-        states = states + self.upper(self.dropout(states), mask)
-        states = self.dropout(root_first(Encoded(states, mask)))
-        dependents, heads = self.as_dependent(states), self.as_head(states)
+        for lstm in (self.upper, *self.further):
+            states = states + lstm(self.dropout(states), mask)
+        return Encoded(self.dropout(root_first(Encoded(states, mask))), mask)
+
+    def score(self, nodes: Encoded) -> tuple[Tensor, Tensor]:
+        """Arc scores `[batch, dependent, head]`, and how many words each row has."""
+        dependents, heads = self.as_dependent(nodes.states), self.as_head(nodes.states)
         scores = (self.biaffine(dependents) @ heads.mT).float()  # (U·dᵢ + u)·hⱼ
         if not scores.isfinite().all():
             raise InputError("the arc scores are not finite: try a lower learning rate")
-        return scores, mask.sum(1) - 1
+        return scores, nodes.mask.sum(1) - 1
 
     def forward(self, feature_ids: Tensor) -> Tensor:
-        scores, lengths = self.score(feature_ids)
+        scores, lengths = self.score(self.read(feature_ids))
         return self.argmax(_centre(scores, self.tree.mask(scores, lengths)), lengths)
 
-    def loss(self, feature_ids: Tensor, heads: Tensor) -> Tensor:
+    def loss(self, nodes: Encoded, heads: Tensor) -> Tensor:
         """`[batch]`, for `heads[batch, words]`, which count from 1 and are 0 for the root."""
-        scores, lengths = self.score(feature_ids)
+        scores, lengths = self.score(nodes)
         size = scores.size(1)
         gold = one_hot(pad(heads.clamp(min=0), (1, size - 1 - heads.size(1))), size)
         return self.tree_loss(self.tree, scores, gold, lengths)
 
     @torch.no_grad()
-    def heads(self, feature_ids: Tensor) -> list[list[int]]:
-        scores, lengths = self.score(feature_ids)
+    def heads(self, nodes: Encoded) -> list[list[int]]:
+        scores, lengths = self.score(nodes)
         heads = self.tree.argmax(scores, lengths).argmax(-1).tolist()
         return [row[1 : 1 + length] for row, length in zip(heads, lengths.tolist(), strict=True)]
+
+
+class ArcLabeller(nn.Module):
+    """Logits `[batch, words, relation]` = W·relu(W₁dᵢ + W₂h + W₃(dᵢ ∘ h)), h being i's head."""
+
+    def __init__(self, hidden_size: int, relations: int) -> None:
+        super().__init__()
+        self.combine = nn.Linear(3 * hidden_size, hidden_size // 2)
+        self.output = nn.Linear(hidden_size // 2, relations)
+
+    def forward(self, nodes: Encoded, heads: Tensor) -> Tensor:
+        own, head = nodes.states[:, 1 : 1 + heads.size(1)], take(nodes.states, heads.clamp(min=0))
+        return self.output(self.combine(torch.cat([own, head, own * head], -1)).relu()).float()
 
 
 def _centre(scores: Tensor, mask: Tensor) -> Tensor:
@@ -122,7 +147,8 @@ class TreeAwareEncoder(UtteranceEncoder):
         self.dependents = nn.Linear(hidden, hidden, bias=False) if is_graph else None
 
     def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
-        encoded = super().forward(input_ids, feature_ids[..., :-LEXICON_WIDTH], mask)
+        columns = self.tree_layer.columns if self.tree_layer else LEXICON_WIDTH
+        encoded = super().forward(input_ids, feature_ids[..., :-columns], mask)
         update = self.own(encoded.states)
         if self.tree_layer and self.head:
             nodes = root_first(encoded)

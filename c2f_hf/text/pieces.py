@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_right
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -32,18 +33,23 @@ class Pieces:
 
     def describe(self, utterance: Utterance) -> np.ndarray:
         """`[words + 1, piece]`: ids plus one, so that 0 is padding. The end mark has none."""
-        rows = np.zeros((len(utterance) + 1, MOST_PIECES), np.int32)
-        for row, ids in zip(rows, self._cut(utterance), strict=False):
+        spaced = [start not in utterance.word_ending for start in utterance.starts]
+        return self.of_words(utterance.read_as, spaced)
+
+    def of_words(self, words: Sequence[str], spaced: Sequence[bool]) -> np.ndarray:
+        """The same for words that are cut already. `spaced` says which have a space before them."""
+        rows = np.zeros((len(words) + 1, MOST_PIECES), np.int32)
+        for row, ids in zip(rows, self._cut(words, spaced), strict=False):
             row[: len(ids)] = [piece + 1 for piece in ids[:MOST_PIECES]]
         return rows
 
-    def _cut(self, utterance: Utterance) -> list[list[int]]:
-        encode, words = self._tokenizer.encode, utterance.read_as
+    def _cut(self, words: Sequence[str], spaced: Sequence[bool]) -> list[list[int]]:
+        encode = self._tokenizer.encode
         if not self._in_context:
             return [encode(" " + word, add_special_tokens=False).ids for word in words]
         text, ends = "", []
-        for word, start in zip(words, utterance.starts, strict=True):
-            text += " " * (bool(text) and start not in utterance.word_ending) + word
+        for word, is_spaced in zip(words, spaced, strict=True):
+            text += " " * (bool(text) and is_spaced) + word
             ends.append(len(text))
         pieces: list[list[int]] = [[] for _ in words]
         encoding = encode(text, add_special_tokens=False)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-_FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors encoder copy_mode
+_FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors copy_mode
     track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
-    recombination variation freeze_encoder base max_vocab_size tools now locale""".split()
+    recombination variation base max_vocab_size tools now locale""".split()
 _FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
 _FOR_TREES = ["tree_parser", "tree_loss", "projective"]
 
@@ -176,7 +176,26 @@ class TrainingArguments(ReadingArguments, ToolArguments):
         has_tools = self.tools not in (None, "none")
         rules = [
             (_FOR_PARSING, self.task != "parsing", f"is not for --task {self.task}"),
-            (_FOR_DOWNSTREAM, not is_downstream, "is not for --task dependencies"),
+            (
+                ["encoder", "freeze_encoder"],
+                self.task == "classification",
+                "is not for --task classification",
+            ),
+            (
+                [*_FOR_DOWNSTREAM, "encoder_learning_rate"],
+                not is_downstream,
+                "is not for --task dependencies",
+            ),
+            (
+                ["freeze_encoder"],
+                not is_downstream and not self.freeze_encoder,
+                "must be on for --task dependencies",
+            ),
+            (
+                ["encoder"],
+                self.tree_parser and not is_downstream,
+                "can't be added to --tree-parser",
+            ),
             (_FOR_TREES + _FOR_DOWNSTREAM, is_downstream and not self.syntax, "needs --syntax"),
             (["spigot_step_size"], self.syntax != "spigot", "needs --syntax spigot"),
             (

@@ -39,10 +39,10 @@ def fill_in(args: TrainingArguments, values: Mapping[str, Any]) -> TrainingArgum
     )
 
 
-def recipe(corpus: str | None) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("recipes.toml").read_text("utf-8")).get(
-        corpus or "", {}
-    )
+def recipe(corpus: str | None, state_version: int | None = None) -> dict[str, Any]:
+    """A run that an earlier release began keeps that release's."""
+    recipes = tomllib.loads(Path(__file__).with_name("recipes.toml").read_text("utf-8"))
+    return (recipes | recipes.get(f"state-{state_version}", {})).get(corpus or "", {})
 
 
 def held_out_count(pairs: int, share: float | None) -> int:
@@ -86,9 +86,9 @@ def fitted_to(
             "recombination": recombination,
             "variation": recombination / 4,
         }
-    if args.encoder and not args.freeze_encoder:
+    if args.encoder and not args.freeze_encoder and args.task == "parsing":
         settings["encoder_learning_rate"] = 1e-4
-    if args.freeze_encoder:
+    if args.freeze_encoder and args.task == "parsing":
         settings["num_train_epochs"] = max(3, math.ceil(epochs / 2))
     if args.base:
         settings |= {

@@ -22,7 +22,7 @@ def parameter_groups(
     groups: dict[tuple[float | None, bool], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         if ".transformer." in name:  # a pretrained encoder
-            key = encoder_learning_rate, False
+            key = encoder_learning_rate or 0.0, False
         else:
             key = learning_rate, optim == "muon" and _is_hidden_matrix(name, parameter)
         groups.setdefault(key, []).append(parameter)

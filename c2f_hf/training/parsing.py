@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,8 @@ from ..modeling.torch_network import TorchNetwork
 from ..runtime.parser import Parser
 from ..text.codec import Codec
 from ..text.language import Language
-from ..text.words import NUM_FEATURES, Utterance
+from ..text.pieces import MOST_PIECES
+from ..text.words import Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
 from .calibration import Judged, fit_calibration, judge, outlook
@@ -80,6 +80,7 @@ class ParsingTask(Task):
         if args.syntax:
             words = [Utterance(text).words for text in pairs.utterances]
             syntax = choose_syntax(args, splits.treebank_words() + words)
+            self.states = syntax.states
         tokenizer = (
             start.grown.tokenizer if start.grown else blank_tokenizer(language, start, syntax)
         )
@@ -109,7 +110,7 @@ class ParsingTask(Task):
         self._pools: list[tuple[np.ndarray, int]] = []
         self.encode_rows(pairs)
         if self.states:
-            self.states.fill([row["feature_ids"][:, NUM_FEATURES:] for row in self.rows])
+            self.states.fill([row["feature_ids"][:, -MOST_PIECES:] for row in self.rows])
         if voter:
             prototypes: Any = self.model.utterance_encoder.prototypes
             descriptions = self._teaching.descriptions if self._teaching else {}
@@ -205,9 +206,6 @@ class ParsingTask(Task):
         results = self._parser(model)(pairs.utterances, fallback=False, **options)
         outputs = [result["output"] for result in results]
         return sum(map(self.is_right, outputs, pairs.targets)), len(pairs)
-
-    def save(self, model: Any, folder: Path) -> None:
-        super().save(self.states.held_by(model) if self.states else model, folder)
 
     def cross_validate(self, fit: Callable[[Task], Any]) -> None:
         """Each fold has vocabularies of its own, so its held-out pairs are wholly new to it."""

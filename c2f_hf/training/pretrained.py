@@ -38,6 +38,7 @@ REVISIONS = {
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
 
+_COST = "on a few hundred pairs costs some 15 points of accuracy"
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 _PIECES_AT_ONCE, _ROWS_AT_ONCE = 1_024, 4_096
 _MOST_CACHED = 2_500_000_000  # bytes; the states of further rows are computed at each use
@@ -91,7 +92,13 @@ class FrozenStates:
     def held_by(self, model: Any) -> Any:
         """A copy of the model that holds the transformer, and so stands alone."""
         whole = copy.deepcopy(model)
-        whole.utterance_encoder.transformer, whole.config.encoder_source = self.transformer, None
+        for module in list(whole.modules()):
+            if getattr(module, "stand_in", None) is self:
+                module.transformer = self.transformer
+        if getattr(whole.config, "tree", None):
+            whole.config.tree["encoder_source"] = None
+        else:
+            whole.config.encoder_source = None
         return whole
 
 
@@ -180,7 +187,7 @@ def frozen_encoder_of(checkpoint: Any) -> Pretrained | None:
     return Pretrained(name, pieces, config.encoder, transformer, states)
 
 
-def default_encoder(utterances: Sequence[str]) -> Pretrained | None:
+def default_encoder(utterances: Sequence[str], cost: str = _COST) -> Pretrained | None:
     """The frozen encoder for the language of these requests, or None if it can't be had."""
     is_english = language_of(utterances) == "en"
     name = ENGLISH if is_english else MULTILINGUAL
@@ -190,8 +197,8 @@ def default_encoder(utterances: Sequence[str]) -> Pretrained | None:
         return load_encoder(name, frozen=True)
     except InputError as error:
         logger.warning(
-            "Training goes on without an encoder, which on a few hundred pairs costs some 15 "
-            "points of accuracy (--encoder none accepts that): %s",
+            "Training goes on without an encoder, which %s (--encoder none accepts that): %s",
+            cost,
             error,
         )
         return None

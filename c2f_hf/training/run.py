@@ -73,13 +73,16 @@ def train(
         raise InputError(f"the {args.corpus} corpus is for --task {default}")
     if conflict := args.conflict():
         raise InputError(conflict)
-    args = fill_in(args, recipe(args.corpus))
 
     output = OutputFolder(args.output_dir)
     with own_accelerator(args) as accelerator, _quietly(accelerator):
         if repo_id := args.push_to_hub:
             on_main(accelerator, lambda: check_access(repo_id))
         version = on_main(accelerator, lambda: output.state_version(resume=args.resume))
+        usual = recipe(args.corpus, version)
+        if args.tree_parser and args.task == "dependencies":  # it has widths of its own
+            usual |= {"embedding_size": None, "hidden_size": None}
+        args = fill_in(args, usual)
         splits = load_splits(args, train_data, validation_data, version)
         has_tools = bool(args.tools or splits.train.tools or args.from_pretrained)
         try:

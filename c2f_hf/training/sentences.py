@@ -1,16 +1,18 @@
 """The tasks on plain sentences: dependency parsing, and classification."""
 
+import zlib
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..data.pairs import Pairs
 from ..data.treebank import trees
 from ..errors import InputError
+from ..evaluation.attachment import find_arcs, judged_arcs, relations_of, score_trees
 from ..hub.loading import load_model
 from ..syntax import (
     DependencyParser,
@@ -20,9 +22,12 @@ from ..syntax import (
     TreeClassifierConfig,
 )
 from ..syntax.tokenization_syntax import Lexicon, split_words
+from ..text.language import share
+from ..text.pieces import MOST_PIECES
 from .arguments import TrainingArguments
 from .defaults import fill_in, fitted_to
 from .output import OutputFolder
+from .pretrained import Pretrained, default_encoder, load_encoder
 from .splits import Splits
 from .task import Results, Task
 from .trees import choose_syntax
@@ -43,28 +48,11 @@ class _SentenceTask(Task):
     def _build(self, args: TrainingArguments, splits: Splits) -> None: ...
 
     @abstractmethod
-    def _count(self, model: Any, pairs: Pairs) -> tuple[int, int]: ...
-
-    def count_correct(self, model: Any, rows: Sequence[int]) -> tuple[int, int]:
-        return self._count(model, self.splits.validation.select(rows))
+    def _score(self, model: Any, pairs: Pairs) -> dict[str, float]: ...
 
     def finish(self, output: OutputFolder) -> Results:
         model, _ = load_model(output.path)
-        results = {}
-        for name, pairs in self.splits.evaluated():
-            correct, total = self._count(model, pairs)
-            results[name] = {"examples": len(pairs), self.metric: round(100 * correct / total, 2)}
-        return results
-
-    def _batches(
-        self, model: Any, examples: Sequence[tuple[list[str], Any]]
-    ) -> Iterator[tuple[Mapping[str, Tensor], tuple[Any, ...]]]:
-        """The model's inputs for sentences of like length, with their answers."""
-        ordered = sorted(examples, key=lambda example: len(example[0]))
-        for start in range(0, len(ordered), _BATCH_SIZE):
-            words, answers = zip(*ordered[start : start + _BATCH_SIZE], strict=True)
-            inputs = self.tokenizer(words, is_split_into_words=True, return_tensors="pt")
-            yield inputs.to(model.device), answers
+        return {name: self._score(model, pairs) for name, pairs in self.splits.evaluated()}
 
     def _encode(self, examples: Sequence[tuple[list[str], list[int]]]) -> None:
         self.rows = [
@@ -72,6 +60,8 @@ class _SentenceTask(Task):
             for words, labels in examples
         ]
         self.train_size = len(self.rows)
+        if self.states:
+            self.states.fill([row["feature_ids"][:, -MOST_PIECES:] for row in self.rows])
 
 
 class DependencyTask(_SentenceTask):
@@ -80,25 +70,46 @@ class DependencyTask(_SentenceTask):
     metric = "uas"
 
     def _build(self, args: TrainingArguments, splits: Splits) -> None:
-        examples = trees(splits.train)
-        syntax = choose_syntax(args, [words for words, _ in examples])
+        examples, encoder = trees(splits.train), _encoder_for(args, splits)
+        syntax = choose_syntax(args, [words for words, _ in examples], encoder)
+        args = replace(args, encoder=encoder and encoder.name, freeze_encoder=bool(encoder) or None)
         self.args = fill_in(args, {name: syntax.settings[name] for name in _SIZES})
         sizes = {name: getattr(self.args, name) for name in _SIZES}
         if syntax.start and any(sizes[name] != syntax.settings[name] for name in _SIZES[:2]):
             raise InputError("the widths can't change from those of --tree-parser")
         self.tokenizer = SentenceTokenizer(lexicons=(Lexicon({}), syntax.lexicon))
-        self.model = DependencyParser(DependencyParserConfig(tree=syntax.settings | sizes))
+        relations = relations_of(splits.train) if splits.state_version > 1 else []
+        config = DependencyParserConfig(tree=syntax.settings | sizes, relations=relations or None)
+        self.model, self.states = DependencyParser(config), syntax.states
         syntax.initialize(self.model)
+        if relations and getattr(syntax.start and syntax.start.config, "relations", 0) == relations:
+            self.model.labeller.load_state_dict(syntax.start.labeller.state_dict())
         self._encode(examples)
+        ids = {label: index for index, label in enumerate(relations, 1)}
+        for row, labels in zip(self.rows, splits.train.relations or (), strict=True):
+            row["relation_ids"] = np.array([ids.get(label, 0) for label in labels], np.int32)
 
-    def _count(self, model: Any, pairs: Pairs) -> tuple[int, int]:
-        matches = [
-            found == wanted
-            for inputs, golds in self._batches(model, trees(pairs))
-            for heads, gold in zip(model.heads(**inputs), golds, strict=True)
-            for found, wanted in zip(heads, gold, strict=True)
-        ]
-        return sum(matches), len(matches)
+    def further_identity(self) -> dict[str, Any]:
+        checksum = zlib.crc32(str(self.splits.train.relations).encode())
+        return {"the checksum of the arcs' labels": checksum} if self.model.labeller else {}
+
+    def count_correct(self, model: Any, rows: Sequence[int]) -> tuple[int, int]:
+        pairs = self.splits.validation.select(rows)
+        found = find_arcs(model, self.tokenizer, [words for words, _ in trees(pairs)])
+        right = [has_its_head for has_its_head, _ in judged_arcs(pairs, found)]
+        return sum(right), len(right)
+
+    def _score(self, model: Any, pairs: Pairs) -> dict[str, float]:
+        return score_trees(model, self.tokenizer, pairs)[0]
+
+
+def _encoder_for(args: TrainingArguments, splits: Splits) -> Pretrained | None:
+    if args.tree_parser or args.encoder == "none" or splits.state_version < 2:
+        return None
+    if args.encoder:
+        return load_encoder(args.encoder, frozen=True)
+    sentences = [" ".join(words) for words, _ in trees(splits.train)]
+    return default_encoder(sentences, "costs some points of UAS")
 
 
 class ClassificationTask(_SentenceTask):
@@ -133,16 +144,28 @@ class ClassificationTask(_SentenceTask):
         self.model.encoder.set_counts(lexicon.counts)
         if syntax:
             syntax.initialize(self.model)
+            self.states = syntax.states
         self._encode([(words, [config.label2id[label]]) for words, label in examples])
 
+    def count_correct(self, model: Any, rows: Sequence[int]) -> tuple[int, int]:
+        right = self._judged(model, self.splits.validation.select(rows))
+        return sum(right), len(right)
+
+    def _score(self, model: Any, pairs: Pairs) -> dict[str, float]:
+        return {
+            "examples": len(pairs),
+            "accuracy": round(100 * share(self._judged(model, pairs)), 2),
+        }
+
     @torch.no_grad()
-    def _count(self, model: Any, pairs: Pairs) -> tuple[int, int]:
-        matches = [
-            model.config.id2label[found] == label
-            for inputs, labels in self._batches(model, _labelled(pairs))
-            for found, label in zip(model(**inputs).logits.argmax(-1).tolist(), labels, strict=True)
-        ]
-        return sum(matches), len(matches)
+    def _judged(self, model: Any, pairs: Pairs) -> list[bool]:
+        ordered, right = sorted(_labelled(pairs), key=lambda example: len(example[0])), []
+        for start in range(0, len(ordered), _BATCH_SIZE):
+            words, labels = zip(*ordered[start : start + _BATCH_SIZE], strict=True)
+            inputs = self.tokenizer(words, is_split_into_words=True, return_tensors="pt")
+            found = model(**inputs.to(model.device)).logits.argmax(-1).tolist()
+            right += [model.config.id2label[k] == own for k, own in zip(found, labels, strict=True)]
+        return right
 
 
 def _labelled(pairs: Pairs) -> list[tuple[list[str], str]]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from .arguments import TrainingArguments
 from .batches import plan_epoch
 from .output import OutputFolder
+from .pretrained import FrozenStates
 from .splits import Splits
 
 Results = dict[str, dict[str, float]]
@@ -27,6 +28,7 @@ class Task(ABC):
     tokenizer: Any
     rows: list[dict[str, np.ndarray]]
     train_size: int  # the real rows, which come before any that are made up
+    states: FrozenStates | None = None  # of a frozen encoder, which the model in training lacks
     prefers_earlier = False  # of weights that score alike, whether to keep the less trained
     new_rows: Mapping[str, int] = {}  # for a parameter that has grown, where untrained rows start
     outlook: Sequence[str] = ()  # once finished, sentences on what to expect of the model
@@ -63,9 +65,9 @@ class Task(ABC):
 
     def save(self, model: Any, folder: Path) -> None:
         dtype = getattr(torch, str(self.args.save_dtype))
-        is_frozen = "frozen_layers" in (getattr(model.config, "encoder", None) or ())
+        model = self.states.held_by(model) if self.states else model
         weights = {
-            name: weight.to(torch.float16 if is_frozen and ".transformer." in name else dtype)
+            name: weight.to(torch.float16 if self.states and ".transformer." in name else dtype)
             for name, weight in model.named_parameters()
         }
         # The config goes on saying float32, or weights stored in half precision would run in it.

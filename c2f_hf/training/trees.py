@@ -15,12 +15,13 @@ from ..hub.loading import load_model
 from ..syntax.configuration_syntax import TreeSettings
 from ..syntax.modeling_syntax import tree_layer_of
 from ..syntax.tokenization_syntax import Lexicon
-from ..syntax.tree_layer import TreeLayer
 from ..text.codec import stack
 from .arguments import TrainingArguments
 from .batches import plan_epoch
+from .pretrained import FrozenStates, Pretrained
 from .task import Task
 
+_LAYERS_WITH_ENCODER = 3
 _SENTENCES_PER_ROW = 0.5  # of the treebank, in a batch of the downstream task
 
 JointRow = tuple[int, int | None]  # a row of the task, and perhaps a sentence of the treebank
@@ -29,27 +30,38 @@ JointRow = tuple[int, int | None]  # a row of the task, and perhaps a sentence o
 class Syntax(NamedTuple):
     lexicon: Lexicon
     settings: dict[str, Any]  # the model's `TreeSettings`
-    start: TreeLayer | None
+    start: Any  # the model whose dependency parser this one starts from, if any
+    states: FrozenStates | None  # of the parser's pretrained encoder
 
     def initialize(self, model: Any) -> None:
-        layer = tree_layer_of(model)
+        layer: Any = tree_layer_of(model)
         if self.start:
-            layer.load_state_dict(self.start.state_dict())
+            layer.load_state_dict(tree_layer_of(self.start).state_dict())
         else:
             layer.encoder.set_counts(self.lexicon.counts)
+        if self.states:
+            layer.encoder.stand_in = self.states
 
 
-def choose_syntax(args: TrainingArguments, sentences: Sequence[Sequence[str]]) -> Syntax:
+def choose_syntax(
+    args: TrainingArguments, sentences: Sequence[Sequence[str]], encoder: Pretrained | None = None
+) -> Syntax:
     """The parser of `--tree-parser`, or else a new one that knows the words of `sentences`."""
+    start, states = None, encoder and encoder.states
     if args.tree_parser:
-        model, tokenizer = load_model(args.tree_parser)
-        if not getattr(model.config, "tree", None):
+        start, tokenizer = load_model(args.tree_parser)
+        if not getattr(start.config, "tree", None):
             raise InputError(f"--tree-parser: {args.tree_parser} has no dependency parser")
-        lexicon, start = tokenizer.tree_lexicon, tree_layer_of(model)
-        settings = TreeSettings(**model.config.tree)
+        lexicon, settings = tokenizer.tree_lexicon, TreeSettings(**start.config.tree)
+        if settings.encoder:
+            own: Any = tree_layer_of(start).encoder
+            states, own.transformer = FrozenStates(own.transformer, settings.encoder), None
     else:
-        lexicon, start = Lexicon.from_sentences(sentences), None
-        settings = TreeSettings(vocab_size=len(lexicon.vocabulary))
+        lexicon = Lexicon.from_sentences(sentences, encoder and encoder.pieces)
+        settings = TreeSettings(len(lexicon.vocabulary), encoder=encoder and encoder.settings)
+        settings.layers = _LAYERS_WITH_ENCODER if encoder else settings.layers
+    if states:  # the model is saved with it, and trains without
+        settings.encoder_source = {"name": "its cached states"}
     chosen = {
         "estimator": args.syntax,
         "projective": args.projective,
@@ -58,7 +70,7 @@ def choose_syntax(args: TrainingArguments, sentences: Sequence[Sequence[str]]) -
         "step_size": args.spigot_step_size,
     }
     given = {name: value for name, value in chosen.items() if value is not None}
-    return Syntax(lexicon, dataclasses.asdict(settings) | given, start)
+    return Syntax(lexicon, dataclasses.asdict(settings) | given, start, states)
 
 
 class Joint(nn.Module):
@@ -94,6 +106,7 @@ class Joint(nn.Module):
     ) -> dict[str, Tensor]:
         loss = self.model(**batch).loss
         if treebank_ids is not None and treebank_heads is not None:
-            losses = tree_layer_of(self.model).loss(treebank_ids, treebank_heads)
+            layer = tree_layer_of(self.model)
+            losses = layer.loss(layer.read(treebank_ids), treebank_heads)
             loss = loss + losses.sum() / len(batch["input_ids"])
         return {"loss": loss}

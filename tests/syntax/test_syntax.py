@@ -91,8 +91,7 @@ def test_a_classifier_learns_labels_and_trees_together(loss, files, tmp_path, c2
     assert status == 0, error
     classify = transformers.pipeline("text-classification", model=str(tmp_path))
     assert [result["label"] for result in classify(TEXTS)] == ["red", "blue"]
-    first = 1 if loss == "hinge" else 0  # in so short a run, hinge misplaces "zebra"
-    assert heads(classify.model, classify.tokenizer)[first:] == HEADS[first:]
+    assert heads(classify.model, classify.tokenizer) == HEADS
 
 
 def test_the_semantic_parser_with_syntax_trains_saves_and_continues(files, tmp_path):

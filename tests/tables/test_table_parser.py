@@ -39,6 +39,12 @@ def parser(model):
     return Parser.from_pretrained(model)
 
 
+@pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
+def test_the_stored_checkpoint_parses_as_it_did(load, model, shop):
+    expected = json.loads((model / "expected.json").read_text("utf-8"))
+    assert load(model)(list(expected), database=shop) == nearly(expected.values(), rel=1e-3)
+
+
 def test_values_come_back_as_the_table_spells_them_and_rows_on_request(parser, shop):
     before = shop.read_bytes()
     result = parser("customers in sao pualo", database=shop, run=True)
