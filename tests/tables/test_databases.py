@@ -132,6 +132,28 @@ def test_a_csv_file_as_people_save_it_is_one_table(content, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected", "warning"),
+    [
+        ("02/01/2026|24/03/2026|n/a", ["2026-01-02", "2026-03-24", None], ""),
+        ("1/2/26 8:05 PM|3/24/26 9:00 AM", ["2026-01-02 20:05:00", "2026-03-24 09:00:00"], ""),
+        ("02.01.2026|2.3.2026", ["2026-01-02", "2026-03-02"], ""),
+        ("May 2, 2026|May 3, 2026", ["2026-05-02", "2026-05-03"], ""),
+        ("01/01/2026|01/02/2026", ["01/01/2026", "01/02/2026"], "01/02/2026 could have its day"),
+        ("7|#DIV/0!", [7, None], ""),
+        ("1|2|3|4|about 5", ["1", "2", "3", "4", "about 5"], "'about 5' is no number"),
+        ("1|2|3|4|05", ["1", "2", "3", "4", "05"], ""),
+    ],
+)
+def test_a_csv_column_can_be_compared_or_says_why_not(cells, expected, warning, tmp_path, caplog):
+    (path := tmp_path / "a.tsv").write_text(
+        "a\tb\n" + "".join(f"x\t{c}\n" for c in cells.split("|"))
+    )
+    found = [cell for (cell,) in Database(path).rows("SELECT b FROM a")]
+    assert [cell.decode() if isinstance(cell, bytes) else cell for cell in found] == expected
+    assert warning in caplog.text and bool(caplog.text) == bool(warning)
+
+
 def test_every_column_of_a_csv_file_gets_a_name_of_its_own(tmp_path):
     (path := tmp_path / "a.csv").write_text(',a,A,"b\n""c"""\n0,x,y,z\n1,x\n')
     assert Database(path).run("SELECT * FROM a", 1, 1)[::2] == (
