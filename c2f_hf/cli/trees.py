@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..errors import InputError
-from ..runtime.checkpoint import loading
-from ..runtime.provenance import CONFIG_FILE
-from ..text.codec import reading_json
 from ..training.arguments import flag_name
 from .flags import write_file
 
@@ -17,6 +14,10 @@ _FOR_PROGRAMS = "num_beams min_confidence database run tools now json report ble
 
 def dependency_parser(args: argparse.Namespace) -> tuple[Any, Any] | None:
     """The model and the tokenizer, if `--model` is one."""
+    from ..runtime.checkpoint import loading
+    from ..runtime.provenance import CONFIG_FILE
+    from ..text.codec import reading_json
+
     with loading(args.model, args.revision) as folder, reading_json(folder / CONFIG_FILE) as config:
         if config.get("model_type") != "c2f-dependency-parser":
             return None

@@ -274,7 +274,7 @@ def test_a_run_neither_overwrites_a_users_tools_nor_resumes_with_others(folder, 
     (path := tmp_path / "tools.json").write_text(json.dumps(TOOLS))
     with pytest.raises(InputError, match=r"already has a tools\.json"):
         train(dataset(PAIRS), output_dir=tmp_path, tools=path, **QUICK)
-    settings = {"output_dir": tmp_path / "run", "now": NOW, **QUICK}
+    settings = {"output_dir": tmp_path / "run", "now": NOW, "recombination": 0, **QUICK}
     train(dataset(PAIRS), tools=TOOLS, **settings)
     with pytest.raises(InputError, match="checksum of the tools"):
         train(dataset(PAIRS), tools=[*TOOLS, tool("dance")], resume=True, **settings)

@@ -20,8 +20,9 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online, c2f
     )
     assert train == same_train
 
-    # The same weights. Without cross-validation, confidence is the raw probability.
-    if "without an encoder" in run_c2f(*train[0], "--validation-share=0", env=online):
+    # A shorter run must do as well. Without cross-validation, confidence is the raw probability.
+    shorter = "--validation-share=0", "--num-train-epochs=4"
+    if "without an encoder" in run_c2f(*train[0], *shorter, env=online):
         pytest.skip("needs to download the default encoder")
     for arguments, shown in (check, parse, other_parse):
         assert shown.fullmatch(printed := c2f(*arguments)[1]), printed

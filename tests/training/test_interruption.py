@@ -12,7 +12,9 @@ from tests.support import PAIRS, ROOT, run_python, write_pairs
 DRIVER = """
 import json, os, pathlib, shutil, signal, sys
 import torch._dynamo, c2f_hf.training.run  # an optimiser imports the first
+from c2f_hf import C2FConfig, C2FForSemanticParsing
 from c2f_hf.cli import main
+from c2f_hf.modeling.graphs import trace
 from c2f_hf.training.loop import Loop
 
 def run(folder, owner=None, method=None, call=0, number=None):
@@ -31,6 +33,7 @@ def run(folder, owner=None, method=None, call=0, number=None):
     os._exit(main(["train", "--output-dir", folder, "--resume", *sys.argv[1:]]))
 
 statuses = {"whole": [run("whole")]}
+trace(C2FForSemanticParsing, C2FConfig.from_pretrained("whole"))  # for all later children
 for name in ("SIGINT", "SIGTERM", "SIGKILL"):
     statuses[name] = [run(name, Loop, "accumulate_gradients", 6, getattr(signal, name)), run(name)]
 # Files are moved into place one by one. Die at such a move, again and again, each time a later one.
