@@ -37,6 +37,7 @@ class Corpus:
     parallel: list[str] | None = None
     database: str | None = None
     bleu: bool = False
+    cross_validated: bool = False  # as a few pairs with a frozen encoder are, so that all train
     bundled: bool = False
 
     def load(self, split: str) -> Pairs:

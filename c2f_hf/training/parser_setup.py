@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..calls.toolbox import Toolbox
 from ..data.checks import Checked, announce, check, summarize
+from ..data.corpora import get_corpus
 from ..data.pairs import Pairs
 from ..data.request_language import choose_locale
 from ..data.schema_rows import over_tables
@@ -44,7 +45,8 @@ def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> Par
     if splits.database or not has_tables:
         splits = splits.without_schemas()
     whole, is_default = splits.undivided, args.validation_share is None
-    if whole and is_default and args.freeze_encoder and len(whole) < CROSS_VALIDATED:
+    has_folds = args.freeze_encoder or (args.corpus and get_corpus(args.corpus).cross_validated)
+    if whole and is_default and has_folds and len(whole) < CROSS_VALIDATED:
         splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
         if not has_tables:
             language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
