@@ -12,6 +12,9 @@ from .arguments import TrainingArguments
 _MOST_HELD_OUT = 1_000
 CROSS_VALIDATED = 2_000  # with a frozen encoder, a corpus of fewer pairs is, and all of it trains
 RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
+# Smoothing costs each sketch token some probability, and queries differ in length by tens of tokens:
+# with more of it, beams favour a short one.
+SQL_SMOOTHING = 0.02
 
 
 class _Size(NamedTuple):
@@ -114,7 +117,6 @@ def _over_tables(pairs: int, epochs: int, *, from_base: bool) -> dict[str, Any]:
     """An epoch also has some hundreds of made-up pairs, however few the real ones are."""
     made_up, varied = min(10, 320 / pairs, (200 / pairs) ** 2), min(5, 80 / pairs)
     settings = {"recombination": round(made_up, 2), "variation": round(max(varied, 0.5), 2)}
-    settings["label_smoothing"] = 0.02  # more would make beams favour a short query
     if from_base:
         return settings | {
             "num_train_epochs": min(epochs, 12),

@@ -50,6 +50,8 @@ def test_a_file_is_all_that_training_needs(language, c2f, tmp_path):
     )
     assert status == 0
     assert f"Language: {language} (detected" in error
+    config = json.loads((tmp_path / "out/config.json").read_text())
+    assert config["label_smoothing"] == (0.02 if language == "sql" else 0.1)
     utterances, targets = zip(*PAIRS[language], strict=True)
     assert [result["output"] for result in load_pipeline(tmp_path / "out")(utterances)] == list(
         targets

@@ -1,0 +1,101 @@
+"""Training runs that are kept in a folder, so that none is done twice, and tables of figures."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from c2f_hf.data.corpora import get_corpus
+
+SEEDS = (0, 1, 2)
+
+Record = dict[str, Any]  # a `training_run.json`, with its "path" and its whole command's "minutes"
+Started = Callable[[], list[Record]]  # waits for the runs of each seed
+
+
+class Runs:
+    """Each has one thread. A finished run is read, and an unfinished one resumed."""
+
+    def __init__(self, folder: Path, jobs: int) -> None:
+        self.folder, self.pool = folder, ThreadPoolExecutor(jobs)
+        self._trained: dict[Path, Future[Record]] = {}
+
+    def start(self, flags: str, seeds: Sequence[int] = SEEDS, test: str | None = None) -> Started:
+        """`test` is the flag for a parser's test pairs. Their scores are "greedy" and "beams"."""
+        names = [re.sub(r"[^\w.-]+", "_", f"{flags} {seed}".replace("--", "")) for seed in seeds]
+        for seed, name in zip(seeds, names, strict=True):
+            if (path := self.folder / name) not in self._trained:
+                self._trained[path] = self.pool.submit(self._train, path, f"{flags} --seed={seed}")
+        futures = [self._trained[self.folder / name] for name in names]
+        if test:
+            futures = [self.pool.submit(self._test, future, test) for future in futures]
+        return lambda: [future.result() for future in futures]
+
+    def scores(self, model: str | Path, test: str, beams: int, split: str = "test") -> Record:
+        """Its outputs are kept too, at `outputs`."""
+        outputs = self.outputs(model, beams, split)
+        flags = [f"--model={model}", test, f"--split={split}", f"--num-beams={beams}"]
+        command = ["evaluate", *flags, f"--predictions={outputs}"]
+        return kept(outputs.with_suffix(".json"), lambda: json.loads(self._c2f(*command)))
+
+    def outputs(self, model: str | Path, beams: int, split: str = "test") -> Path:
+        return self.folder / f"{Path(model).name}-{split}-{beams}.jsonl"
+
+    def _train(self, path: Path, flags: str) -> Record:
+        clock = path.with_name(f"{path.name}.seconds")  # a line for each attempt
+        if not (path / "training_run.json").exists():
+            print(f"Training {path.name}", file=sys.stderr)
+            began, corpus = time.monotonic(), re.search(r"--corpus=(\w+)", flags)
+            test = ["--do-predict"] if corpus and "test" in get_corpus(corpus[1]).splits else []
+            try:
+                self._c2f("train", *flags.split(), *test, f"--output-dir={path}", "--resume")
+            finally:
+                with clock.open("a") as file:
+                    print(time.monotonic() - began, file=file)
+        record = json.loads((path / "training_run.json").read_text("utf-8"))
+        return record | {"path": path, "minutes": sum(map(float, clock.read_text().split())) / 60}
+
+    def _test(self, trained: Future[Record], test: str) -> Record:
+        path = (record := trained.result())["path"]
+        return record | {"greedy": self.scores(path, test, 1), "beams": self.scores(path, test, 5)}
+
+    def _c2f(self, *arguments: str) -> str:
+        command = [sys.executable, "-m", "c2f_hf", *arguments]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        done = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done.stdout
+
+
+def kept(path: Path, measure: Callable[[], Any]) -> Any:
+    if not path.exists():
+        (scratch := path.with_suffix(".part")).write_text(json.dumps(measure()))
+        scratch.replace(path)
+    return json.loads(path.read_text())
+
+
+def summary(records: Sequence[Any], *keys: str, digits: int = 1) -> str:
+    """The mean of a field over seeds, with the sample standard deviation."""
+    for key in keys:
+        records = [record[key] for record in records]
+    spread = f" ± {statistics.stdev(records):.{digits}f}" if len(records) > 1 else ""
+    return f"{statistics.mean(records):.{digits}f}{spread}"
+
+
+def minutes(records: Sequence[Record]) -> str:
+    return f"{statistics.mean(record['minutes'] for record in records):.0f}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *others = ("| " + " | ".join(cells) + " |" for cells in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *others])
