@@ -12,8 +12,8 @@ from .arguments import TrainingArguments
 _MOST_HELD_OUT = 1_000
 CROSS_VALIDATED = 2_000  # with a frozen encoder, a corpus of fewer pairs is, and all of it trains
 RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
-# Smoothing costs each sketch token some probability, and queries differ in length by tens of tokens:
-# with more of it, beams favour a short one.
+# Smoothing costs each sketch token some probability, and queries differ in length by tens of
+# tokens: with more of it, beams favour a short one.
 SQL_SMOOTHING = 0.02
 
 
