@@ -16,7 +16,8 @@ for variable in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_MODUL
 
 def pytest_collection_modifyitems(items):
     """The slow folders go first, so that no worker is left with one of them at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("calls", "hub", "training"))
+    slow = "calls", "hub", "tables", "training"
+    items.sort(key=lambda item: item.path.parent.name not in slow)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ class CarriesCode:
 
     def own_files(self) -> dict[str, bytes]:
         """What is saved besides transformers' files, by name."""
-        return carried_code(Path(self.source_file)) if self.carries_code else {}
+        return dict(carried_code(Path(self.source_file))) if self.carries_code else {}
 
     def save_pretrained(
         self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any

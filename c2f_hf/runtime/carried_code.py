@@ -8,13 +8,15 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 _MODEL = Path(__file__).parent.parent / "modeling" / "modeling_c2f.py"
 _RELATIVE_IMPORT = re.compile(r"^( *)from (\.+)([\w.]+) import", re.MULTILINE)
 
 
-def carried_code(entry: Path = _MODEL) -> dict[str, bytes]:
+@cache
+def carried_code(entry: Path = _MODEL) -> Mapping[str, bytes]:
     """By file name, the source of a module and of all that it imports. The model's is the whole."""
     code, paths = {}, [entry]
     for path in paths:
@@ -28,13 +30,16 @@ def carried_code(entry: Path = _MODEL) -> dict[str, bytes]:
 
 def write_files(folder: str | os.PathLike[str], files: Mapping[str, bytes]) -> None:
     """Write those that differ from the folder's. A reader never meets half a file."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        path = Path(folder, name)
-        if not path.is_file() or path.read_bytes() != content:
-            with tempfile.TemporaryDirectory(dir=folder) as staging:
-                Path(staging, name).write_bytes(content)
-                Path(staging, name).replace(path)
+    (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+    if changed := [name for name, content in files.items() if not _holds(folder / name, content)]:
+        with tempfile.TemporaryDirectory(dir=folder) as staging:
+            for name in changed:
+                Path(staging, name).write_bytes(files[name])
+                Path(staging, name).replace(folder / name)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def _as_sibling(statement: re.Match[str]) -> str:
