@@ -40,6 +40,7 @@ def typed(cells: Sequence[str], separator: str) -> Column:
             is_whole = all(numeral.lstrip("-").isdigit() for numeral in numerals.values())
             return Column("INTEGER" if is_whole else "REAL", list(map(numerals.get, cells)))
     dates, *others = _as_dates(distinct) or [{}]
+    doubt: str | None
     if unclear := next((c for other in others for c in dates if other[c] != dates[c]), None):
         doubt = f"{unclear} could have its day or its month first: save dates as YYYY-MM-DD"
     elif dates:
