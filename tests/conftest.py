@@ -1,4 +1,5 @@
 import os
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,10 @@ os.environ.update(
 )
 for variable in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_CACHE", "HF_MODULES_CACHE"):
     os.environ.pop(variable, None)
+
+_STARTUP = Path(__file__).with_name("startup")
+os.environ["PYTHONPATH"] = str(_STARTUP)
+runpy.run_path(str(_STARTUP / "sitecustomize.py"))
 
 
 def pytest_collection_modifyitems(items):

@@ -22,6 +22,7 @@ from tests.support import (
     TEXTS,
     nearly,
     on_torch,
+    run_c2f,
     run_python,
     save_tiny_bert,
     without,
@@ -185,11 +186,9 @@ def test_the_base_is_small_and_knows_nothing_of_the_benchmarks_domains():
     assert "alarm" in entries and not re.search("weather|remind", entries)
 
 
-def test_by_default_a_few_pairs_teach_words_that_they_lack(tmp_path):
+def test_by_default_a_few_pairs_teach_words_that_they_lack(tmp_path, online):
     """With the real encoder and the shipped base."""
-    env = {"HF_HUB_OFFLINE": "0", "HF_HOME": str(tmp_path / "cache")}
     pairs, folder = write_pairs(tmp_path / "pairs.csv", CALLS), tmp_path / "parser"
-    code = "import sys, c2f_hf.cli; sys.stderr = sys.stdout; c2f_hf.cli.main(sys.argv[1:])"
     flags = (
         "--train-file",
         pairs,
@@ -198,7 +197,7 @@ def test_by_default_a_few_pairs_teach_words_that_they_lack(tmp_path):
         "--validation-share=0",
         "--num-train-epochs=12",
     )
-    printed = run_python("-c", code, "train", *flags, env=env)
+    printed = run_c2f("train", *flags, env=online)
     if "without an encoder" in printed:
         pytest.skip(f"needs to download {pretrained.ENGLISH}")
     results = Parser.from_pretrained(folder)(["illuminate the nursery", "make the lounge hotter"])

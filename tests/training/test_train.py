@@ -46,7 +46,7 @@ def test_a_file_is_all_that_training_needs(language, c2f, tmp_path):
         tmp_path / "out",
         "--validation-share=0",
         "--num-train-epochs",
-        40,
+        24,
     )
     assert status == 0
     assert f"Language: {language} (detected" in error
