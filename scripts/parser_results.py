@@ -1,7 +1,6 @@
 """The tables of `docs/results.md` on semantic parsers. Each function gives one, with its method."""
 
 import json
-import random
 import shutil
 import statistics
 from pathlib import Path
@@ -112,7 +111,7 @@ def stages(runs: Runs) -> str:
     few = "--encoder=none --validation-share=0 --train-file="
     arms = {
         "Django": (DJANGO, DJANGO),
-        "Django, 200 pairs": (few + _few_django(runs), DJANGO),
+        "Django, 200 pairs": (few + runs.sample("django", "train", 200), DJANGO),
         "GEO": ("--corpus=geo --validation-share=0", "--corpus=geo"),
     }
     for domain in ("weather", "reminder"):
@@ -178,13 +177,6 @@ def continuing(runs: Runs) -> str:
         f"{held['exact_match']:.1f} on the\nexample corpus's {held['examples']} held-out rows, and "
         f"on Django's dev split it goes from {before['exact_match']} to {after['exact_match']}."
     )
-
-
-def _few_django(runs: Runs) -> str:
-    train = get_corpus("django").load("train")
-    few = train.select(random.Random(0).sample(range(len(train)), 200))
-    few.to_dataset().to_json(runs.folder / (name := "django_200.jsonl"))
-    return name
 
 
 def _read(outputs: Path) -> list[Any]:

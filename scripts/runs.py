@@ -2,19 +2,23 @@
 
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from c2f_hf.data.corpora import get_corpus
+from c2f_hf.runtime.carried_code import write_files
 
 SEEDS = (0, 1, 2)
+_LONGEST = 100  # characters of the flags that name a run's folder
 
 Record = dict[str, Any]  # a `training_run.json`, with its "path" and its whole command's "minutes"
 Started = Callable[[], list[Record]]  # waits for the runs of each seed
@@ -29,7 +33,7 @@ class Runs:
 
     def start(self, flags: str, seeds: Sequence[int] = SEEDS, test: str | None = None) -> Started:
         """`test` is the flag for a parser's test pairs. Their scores are "greedy" and "beams"."""
-        names = [re.sub(r"[^\w.-]+", "_", f"{flags} {seed}".replace("--", "")) for seed in seeds]
+        names = [f"{_folder_name(flags)}_{seed}" for seed in seeds]
         for seed, name in zip(seeds, names, strict=True):
             if (path := self.folder / name) not in self._trained:
                 self._trained[path] = self.pool.submit(self._train, path, f"{flags} --seed={seed}")
@@ -47,6 +51,14 @@ class Runs:
 
     def outputs(self, model: str | Path, beams: int, split: str = "test") -> Path:
         return self.folder / f"{Path(model).name}-{split}-{beams}.jsonl"
+
+    def sample(self, corpus: str, split: str, rows: int | None = None) -> str:
+        """The name of a file with a split's pairs, or with so many random ones."""
+        pairs, name = get_corpus(corpus).load(split), f"{corpus}_{rows or split}.jsonl"
+        if rows:
+            pairs = pairs.select(random.Random(0).sample(range(len(pairs)), rows))
+        pairs.to_dataset().to_json(self.folder / name)
+        return name
 
     def _train(self, path: Path, flags: str) -> Record:
         clock = path.with_name(f"{path.name}.seconds")  # a line for each attempt
@@ -77,19 +89,23 @@ class Runs:
         return done.stdout
 
 
+def _folder_name(flags: str) -> str:
+    name = re.sub(r"[^\w.-]+", "_", flags.strip().replace("--", ""))
+    return name if len(name) <= _LONGEST else f"{name[-_LONGEST:]}_{zlib.crc32(name.encode()):x}"
+
+
 def kept(path: Path, measure: Callable[[], Any]) -> Any:
     if not path.exists():
-        (scratch := path.with_suffix(".part")).write_text(json.dumps(measure()))
-        scratch.replace(path)
+        write_files(path.parent, {path.name: json.dumps(measure()).encode()})
     return json.loads(path.read_text())
 
 
-def summary(records: Sequence[Any], *keys: str, digits: int = 1) -> str:
+def summary(records: Sequence[Any], *keys: str) -> str:
     """The mean of a field over seeds, with the sample standard deviation."""
     for key in keys:
         records = [record[key] for record in records]
-    spread = f" ± {statistics.stdev(records):.{digits}f}" if len(records) > 1 else ""
-    return f"{statistics.mean(records):.{digits}f}{spread}"
+    spread = f" ± {statistics.stdev(records):.1f}" if len(records) > 1 else ""
+    return f"{statistics.mean(records):.1f}{spread}"
 
 
 def minutes(records: Sequence[Record]) -> str:

@@ -1,8 +1,7 @@
 """The tables of `docs/results.md` on the dependency parser, and on tasks that train through it."""
 
-import random
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ ESTIMATORS = {
     "Structured attention": "attention",
     "SPIGOT": "spigot",
 }
-LEARNING_RATES = (1e-3, 3e-3)
+TREE_RATES = (1e-4, 1e-3)
 FEW_ROWS, FEW_EPOCHS = 500, 15
 LABELS_SHOWN = 3
 
@@ -35,39 +34,41 @@ def dependencies(runs: Runs) -> str:
 
 
 def estimators(runs: Runs) -> str:
-    (parser,) = runs.start(EWT, (0,))()
+    (parser,), few = runs.start(EWT, (0,))(), _few_rows(runs)
     trees = f"--tree-parser={parser['path'].name} --treebank=ewt"
-    arms = {"No syntax": ""} | {name: f"--syntax={own} {trees}" for name, own in ESTIMATORS.items()}
+    grids = {
+        name: {rate: f"--syntax={own} {trees} --tree-learning-rate={rate}" for rate in TREE_RATES}
+        for name, own in ESTIMATORS.items()
+    }
+    tried = {own: runs.start(f"{few} {own}", (0,)) for g in grids.values() for own in g.values()}
+    dev = {own: wait()[0]["results"]["validation"]["accuracy"] for own, wait in tried.items()}
+    arms = {("No syntax", ""): ""}
+    for name, grid in grids.items():
+        rate, flags = max(grid.items(), key=lambda own: dev[own[1]])
+        arms[name, f"{rate:g}"] = flags
+    started = {
+        (size, *arm): runs.start(f"{data} {flags}")
+        for size, data in {str(FEW_ROWS): few, "All": SST}.items()
+        for arm, flags in arms.items()
+    }
     rows = []
-    for size, data in {"All": SST, str(FEW_ROWS): _few_rows(runs)}.items():
-        grids = {
-            name: {rate: f"{data} {flags} --learning-rate={rate}" for rate in LEARNING_RATES}
-            for name, flags in arms.items()
-        }
-        tried = {own: runs.start(own, (0,)) for grid in grids.values() for own in grid.values()}
-        dev = {own: wait()[0]["results"]["validation"]["accuracy"] for own, wait in tried.items()}
-        rates = {name: max(grid, key=lambda r: dev[grid[r]]) for name, grid in grids.items()}
-        started = {name: runs.start(grids[name][rate]) for name, rate in rates.items()}
-        for name, wait in started.items():
-            records = wait()
-            right = [summary(records, "results", own, "accuracy") for own in ("validation", "test")]
-            moved = _movement(records, parser) if arms[name] else [""] * 3
-            rows.append([size, name, f"{rates[name]:g}", *right, *moved])
-            if data == SST and not arms[name]:
-                ship_card(records[0]["path"])
-    header = "Rows", "Estimator", "Learning rate", "Dev", "Test"
+    for (size, name, shown_rate), wait in started.items():
+        records = wait()
+        right = [summary(records, "results", own, "accuracy") for own in ("validation", "test")]
+        moved = _movement(records, parser) if name in ESTIMATORS else [""] * 3
+        rows.append([size, name, shown_rate, *right, *moved])
+    ship_card(runs.start(SST, (0,))()[0]["path"])
+    header = "Rows", "Estimator", "The parser's rate", "Dev", "Test"
     return table([*header, "Change in UAS", "Arcs changed", "Most often"], rows)
 
 
 def _few_rows(runs: Runs) -> str:
     """The flags for a sample of SST-2, with its whole dev and test splits."""
-    flags = f"--task=classification --num-train-epochs={FEW_EPOCHS} --dropout=0.4"
-    for split in ("train", "validation", "test"):
-        pairs = get_corpus("sst2").load(split)
-        if split == "train":
-            pairs = pairs.select(random.Random(0).sample(range(len(pairs)), FEW_ROWS))
-        pairs.to_dataset().to_json(runs.folder / f"{split}.jsonl")
-        flags += f" --{split}-file={split}.jsonl"
+    flags = (
+        f"--task=classification --num-train-epochs={FEW_EPOCHS} --dropout=0.4 --learning-rate=3e-3"
+    )
+    for split, rows in {"train": FEW_ROWS, "validation": None, "test": None}.items():
+        flags += f" --{split}-file={runs.sample('sst2', split, rows)}"
     return flags
 
 
@@ -91,10 +92,18 @@ def _movement(records: list[Record], parser: Record) -> list[str]:
 def _compared(classifier: Path, parser: Path) -> dict[str, Any]:
     """A classifier's UAS on EWT's dev split, and its arcs in SST-2's that aren't the parser's."""
     model, tokenizer = load_model(parser)
-    sentences = list(map(split_words, get_corpus("sst2").load("dev").utterances))
-    before = [arc for tree in find_arcs(model, tokenizer, sentences) for arc in tree]
     model.tree_layer = tree_layer_of(load_model(classifier)[0])
-    after = [head for tree in find_arcs(model, tokenizer, sentences) for head, _ in tree]
-    changed = [label for (old, label), new in zip(before, after, strict=True) if old != new]
+    before, after = _first_arcs(parser), _arcs(model, tokenizer)
+    changed = [label for (old, label), (new, _) in zip(before, after, strict=True) if old != new]
     uas = score_trees(model, tokenizer, get_corpus("ewt").load("dev"))[0]["uas"]
     return {"uas": uas, "arcs": len(before), "changed": Counter(changed)}
+
+
+@cache
+def _first_arcs(parser: Path) -> list[tuple[int, str]]:
+    return _arcs(*load_model(parser))
+
+
+def _arcs(model: Any, tokenizer: Any) -> list[tuple[int, str]]:
+    sentences = list(map(split_words, get_corpus("sst2").load("dev").utterances))
+    return [arc for tree in find_arcs(model, tokenizer, sentences) for arc in tree]

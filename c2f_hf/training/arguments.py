@@ -10,7 +10,7 @@ from typing import Any
 _FOR_PARSING = """database language dialect from_pretrained rehearsal word_vectors copy_mode
     track_attention attend_to_sketch read_whole_sketch one_stage name_dropout label_smoothing
     recombination variation base max_vocab_size tools now locale""".split()
-_FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "spigot_step_size"]
+_FOR_DOWNSTREAM = ["syntax", "treebank", "tree_features", "tree_learning_rate", "spigot_step_size"]
 _FOR_TREES = ["tree_parser", "tree_loss", "projective"]
 
 
@@ -119,6 +119,7 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     )
     treebank: str | None = _setting("a CoNLL-U file, or ewt, to supervise the tree", is_path=True)
     tree_parser: str | None = _setting("a checkpoint whose tree parser to start from", is_path=True)
+    tree_learning_rate: float | None = _setting("its peak learning rate", range=(0, 1))
     tree_features: str | None = _setting("how the tree is read", choices=("head", "graph"))
     tree_loss: str | None = _setting("the treebank's loss", choices=("likelihood", "hinge"))
     projective: bool | None = _setting("allow no crossing arcs")

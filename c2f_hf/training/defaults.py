@@ -7,14 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..text.language import Language
 from .arguments import TrainingArguments
 
 _MOST_HELD_OUT = 1_000
 CROSS_VALIDATED = 2_000  # with a frozen encoder, a corpus of fewer pairs is, and all of it trains
 RELIABLE_VALIDATION = 300  # rows; with fewer, a plateau or a dip is mostly noise
+TREE_LEARNING_RATE = 1e-4  # of a trained dependency parser, which a new model's rate would undo
 # Smoothing costs each sketch token some probability, and queries differ in length by tens of
 # tokens: with more of it, beams favour a short one.
-SQL_SMOOTHING = 0.02
+_SQL_SMOOTHING = 0.02
 
 
 class _Size(NamedTuple):
@@ -60,10 +62,9 @@ def fitted_to(
     pairs: int,
     validation_pairs: int,
     processes: int,
-    *,
-    has_tables: bool = False,
+    language: Language | None = None,
 ) -> dict[str, Any]:
-    """Settings for a corpus of this size."""
+    """Settings for a corpus of this size, and in this language."""
     size = next(size for size in _SIZES if pairs < size.below)
     parts = processes * args.gradient_accumulation_steps
     # Rows seen grow with the square root of the corpus: 41 epochs at 600 pairs, 3 at 200,000.
@@ -101,7 +102,9 @@ def fitted_to(
                 (16 if pairs < 2_000 else size.batch_size) / parts
             ),
         }
-    if has_tables:
+    if language and language.is_sql:
+        settings["label_smoothing"] = _SQL_SMOOTHING
+    if language and language.is_over_tables:
         settings |= _over_tables(pairs, settings["num_train_epochs"], from_base=bool(args.base))
     if args.from_pretrained:  # the less the weights move, the less they forget
         settings |= {

@@ -41,6 +41,7 @@ class Schedule:
     optim: str
     learning_rate: float
     encoder_learning_rate: float | None
+    tree_learning_rate: float | None
     weight_decay: float
     per_device_train_batch_size: int
     gradient_accumulation_steps: int
@@ -82,7 +83,7 @@ class Loop:
         self.model = task.model.to(accelerator.device).train()
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average).cpu()
-        rates = schedule.learning_rate, schedule.encoder_learning_rate
+        rates = schedule.learning_rate, schedule.encoder_learning_rate, schedule.tree_learning_rate
         groups = parameter_groups(self.model, schedule.optim, *rates)
         optimizer = AdamWithMuon(groups, schedule.weight_decay)
         joint = Joint(task, task.splits.treebank) if task.splits.treebank else None

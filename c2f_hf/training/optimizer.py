@@ -16,17 +16,23 @@ _NARROWEST = 32
 
 
 def parameter_groups(
-    model: nn.Module, optim: str, learning_rate: float, encoder_learning_rate: float | None
+    model: nn.Module,
+    optim: str,
+    learning_rate: float,
+    encoder_learning_rate: float | None,
+    tree_learning_rate: float | None,
 ) -> list[dict[str, Any]]:
     """Parameters by their `peak` learning rate and by whether `muon` updates them."""
-    groups: dict[tuple[float | None, bool], list[nn.Parameter]] = {}
+    groups: dict[tuple[float, bool], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         if ".transformer." in name:  # a pretrained encoder
             key = encoder_learning_rate or 0.0, False
         else:
-            key = learning_rate, optim == "muon" and _is_hidden_matrix(name, parameter)
+            own = tree_learning_rate if "tree_layer." in name else None
+            peak = learning_rate if own is None else own
+            key = peak, optim == "muon" and _is_hidden_matrix(name, parameter)
         groups.setdefault(key, []).append(parameter)
-    return [{"params": own, "peak": peak, "muon": muon} for (peak, muon), own in groups.items()]
+    return [{"params": group, "peak": peak, "muon": muon} for (peak, muon), group in groups.items()]
 
 
 def _is_hidden_matrix(name: str, parameter: nn.Parameter) -> bool:

@@ -32,7 +32,7 @@ from ..text.words import Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
 from .calibration import Judged, fit_calibration, judge, outlook
-from .defaults import SQL_SMOOTHING, fill_in, fitted_to
+from .defaults import fill_in, fitted_to
 from .output import OutputFolder
 from .splits import Splits
 from .starting import MODEL_SETTINGS, Start
@@ -91,11 +91,8 @@ class ParsingTask(Task):
         if args.word_vectors:
             vectors = read_word_vectors(args.word_vectors, set(codec.vocabularies.words.entries))
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        usual = fitted_to(
-            args, len(pairs), len(splits.validation), processes, has_tables=language.is_over_tables
-        )
-        if language.is_sql and splits.state_version > 1:
-            usual["label_smoothing"] = SQL_SMOOTHING
+        known = language if splits.state_version > 1 else None
+        usual = fitted_to(args, len(pairs), len(splits.validation), processes, known)
         if self._teaching:
             usual["num_train_epochs"] = self._teaching.fewer_epochs(usual["num_train_epochs"])
         args = fill_in(args, usual)

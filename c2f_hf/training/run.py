@@ -23,7 +23,7 @@ from ..errors import InputError
 from ..hub.cards import is_hub_id, make_card
 from ..hub.publishing import check_access, push
 from .arguments import TrainingArguments
-from .defaults import fill_in, recipe
+from .defaults import TREE_LEARNING_RATE, fill_in, recipe
 from .loop import Loop, Progress, Schedule
 from .output import OutputFolder
 from .parser_setup import parsing_task
@@ -82,6 +82,8 @@ def train(
         usual = recipe(args.corpus, version)
         if args.tree_parser and args.task == "dependencies":  # it has widths of its own
             usual |= {"embedding_size": None, "hidden_size": None}
+        elif args.tree_parser and version > 1:
+            usual |= {"tree_learning_rate": TREE_LEARNING_RATE}
         args = fill_in(args, usual)
         splits = load_splits(args, train_data, validation_data, version)
         has_tools = bool(args.tools or splits.train.tools or args.from_pretrained)

@@ -60,6 +60,21 @@ def test_other_models_start_from_a_parser_with_an_encoder_and_stand_alone(treeba
         torch.testing.assert_close(scores(tmp_path / name), scores(STORED))
 
 
+def test_a_trained_parser_has_a_learning_rate_of_its_own(treebank, tmp_path):
+    """AdamW's first step moves a weight in proportion to the rate."""
+    labels = write_pairs(tmp_path / "a.csv", [(" ".join(w), c) for w, _, c in sentences(8)])
+    settings = SMALL | {"task": "classification", "syntax": "pipeline", "treebank": treebank}
+    settings |= {"tree_parser": STORED, "num_train_epochs": 1, "weight_decay": 0}
+
+    def moved(name, rate):
+        train(labels, output_dir=tmp_path / name, tree_learning_rate=rate, **settings)
+        before, after = (tree_layer_of(load_model(own)[0]) for own in (STORED, tmp_path / name))
+        return (after.biaffine.weight - before.biaffine.weight).abs().max().item()
+
+    assert moved("usual", None) / moved("given", 0.01) == pytest.approx(1e-4 / 0.01, rel=0.01)
+    assert moved("frozen", 0.0) == 0
+
+
 def test_a_label_counts_only_with_its_head_and_without_its_subtype():
     gold = Pairs("", [1], ["a\tb\tc\td"], ["2 0 2 2"], relations=[["nmod:poss", "root", "a", "b"]])
     found = [[(2, "nmod"), (0, "root"), (2, "b"), (1, "b")]]
