@@ -152,9 +152,9 @@ class QueryMaker(Drawing):
             count=self.pick(counts),
         )
         if kind == "extreme" and self._nests_extremes:
-            inner = ["( SELECT", "MAX(" if way == "DESC" else "MIN(", column, ") FROM", *tests, ")"]
+            extreme: list[Part] = ["MAX(" if way == "DESC" else "MIN(", column, ")"]
             rest = ["AND", *tests[1:]] if tests else []
-            return text, ["SELECT", *outputs, "FROM", "WHERE", column, "=", *inner, *rest]
+            return text, ["SELECT", *outputs, "FROM", "WHERE", *extreme, *rest]
         limits: dict[str, list[Part]] = {"extreme": ["LIMIT 1"], "top": ["LIMIT", Value(counts[0])]}
         order: list[Part] = ["ORDER BY", column, way.replace("ASC", ""), *limits.get(kind, ())]
         return text, ["SELECT", *outputs, "FROM", *tests, *order]

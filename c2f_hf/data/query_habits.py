@@ -18,7 +18,9 @@ class Habits(NamedTuple):
     def of(cls, examples: Sequence[Example]) -> "Habits":
         uses = Counter(own for example in examples if (own := _listing(example)))
         sketches = [" ".join(example.parts.sketch) for example in examples]
-        nested = sum(bool(re.search(r"= \( SELECT M(AX|IN)", sketch)) for sketch in sketches)
+        nested = sum(
+            bool(re.search(r"(WHERE|= \( SELECT) M(AX|IN)", sketch)) for sketch in sketches
+        )
         return cls(
             dict(own for own, _ in reversed(uses.most_common())),
             nested > sum(sketch.endswith("LIMIT 1") for sketch in sketches),

@@ -8,11 +8,11 @@ largest state" it follows what "the largest state" stands for, wherever "ohio" c
 import random
 import statistics
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..text.language import Language
+from ..text.language import Language, Token, apart
 from ..text.words import Utterance
 
 _CONTEXT = 2  # sketch tokens before a value that tell what sort of value it is
@@ -21,7 +21,6 @@ _MOST_WORDS = 40  # of an utterance that is searched for phrases
 _SHORT, _LONG = 1_000, 10  # in characters, and in lengths of the median pair
 _BLANK = "\0"
 
-Token = tuple[str, tuple[str, ...]]  # a sketch token with its values
 Tokens = tuple[Token, ...]
 
 
@@ -89,9 +88,7 @@ def not_too_long(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _tokens(language: Language, text: str, target: str) -> Tokens:
-    sketch, values = language.split(target, text)
-    remaining = iter(values)
-    return tuple((token, tuple(islice(remaining, len(language.holes(token))))) for token in sketch)
+    return tuple(language.with_values(language.split(target, text)))
 
 
 def _places(utterance: Utterance, tokens: Tokens, has_columns: bool) -> Iterator[_Place]:
@@ -172,11 +169,11 @@ def _write(language: Language, text: str, tokens: Tokens) -> str | None:
     """The target, if it is whole, well-formed and within the limits."""
     if _has_blank(tokens):
         return None
-    sketch = [token for token, _ in tokens]
+    sketch, values = apart(tokens)
     try:
         Utterance(text)
         language.check_sketch(sketch)
-        target = language.join(sketch, [value for _, values in tokens for value in values])
+        target = language.join(sketch, values)
         return target if _tokens(language, text, target) == tokens else None
     except InputError:
         return None

@@ -11,14 +11,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from typing import Any, Self
 
 from ..errors import InputError
-from ..text.language import Kind, Split
+from ..text.language import Kind, Split, apart
 from .language_sql import SqlLanguage
 from .sql_abstraction import NUMERAL, Abstraction, Unusual
 from .sql_dialects import Query, as_identifier, describe, read, sqlglot, tokenize
+from .sql_extremes import expand_extremes, shorten_extremes
 from .sql_joins import Joins, Taught, joins_of
 from .sql_layout import COLUMN, TABLE, VALUE, Place, lay_out
 from .sql_schema import DATE, TEXT, Key, Name, Schema, read_schema
@@ -103,14 +103,13 @@ class TableLanguage(SqlLanguage):
         except Unusual:
             return self._plain.take_apart(target, utterance)
         marked = self._plain.by_tokens(text, Query([], tokenize(text, self.dialect)))
-        parts, remaining = Split([], []), iter(marked.values)
-        for token in marked.sketch:
-            values = list(islice(remaining, len(self._plain.holes(token))))
-            if token == "NAME":
-                token, values = abstraction.markers.get(values[0], (token, values))
-            parts.sketch.extend([token] * bool(token))
-            parts.values.extend(values)
-        return parts
+        tokens = (
+            abstraction.markers.get(values[0], (token, values))
+            if token == "NAME"
+            else (token, values)
+            for token, values in self._plain.with_values(marked)
+        )
+        return apart(shorten_extremes([own for own in tokens if own[0]]))
 
     def _abstracted(self, target: str, utterance: str) -> tuple[str, Abstraction]:
         statement, *others = read(target, self.dialect).statements
@@ -129,6 +128,7 @@ class TableLanguage(SqlLanguage):
         return name if name and (name.column is None) == (place.kind == TABLE) else None
 
     def join(self, sketch: Sequence[str], values: Sequence[str]) -> str:
+        sketch, values = apart(expand_extremes(self.with_values(Split([*sketch], [*values]))))
         places, remaining = self.places(sketch), iter(values)
         names = list(map(self.named, places, values))
         written = [self.written(token, remaining) for token in sketch]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError, shortened
+from ..text.language import Token
 from .sql_dialects import sqlglot
 from .sql_joins import Joins
 from .sql_layout import COLUMN, TABLE, VALUE
@@ -46,7 +47,7 @@ class Abstraction:
     """
 
     def __init__(self, statement: Any, schema: Schema, joins: Joins, utterance: str) -> None:
-        self.markers: dict[str, tuple[str, list[str]]] = {}
+        self.markers: dict[str, Token] = {}
         self.keys: list[Key] = []
         self._schema, self._joins, self._said = schema, joins, utterance.casefold()
         self._exp = exp = sqlglot().exp
@@ -250,6 +251,11 @@ class Abstraction:
                 count.set("this", exp.Star())
         for ordered in statement.find_all(exp.Ordered):  # ASC goes without saying
             ordered.set("desc", ordered.args.get("desc") or None)
+        for test in list(statement.find_all(exp.EQ))[::-1]:
+            # Standard SQL allows `=` one row, and then IN keeps the same rows unless it is negated.
+            is_filter = isinstance(test.find_ancestor(exp.Where, exp.Not, exp.Select), exp.Where)
+            if is_filter and _selects_cells(exp, test.expression):
+                test.replace(exp.In(this=test.this, query=test.expression))
         for literal in list(statement.find_all(exp.Literal)):
             self._mark_value(literal)
         for column in [own for own in statement.find_all(exp.Column) if "refers" in own.meta]:
@@ -283,5 +289,13 @@ class Abstraction:
             node.replace(self._marker(VALUE, "-" * is_negative + text))
 
     def _marker(self, token: str, *values: str) -> Any:
-        self.markers[name := f"{_MARKER}{len(self.markers)}"] = token, list(values)
+        self.markers[name := f"{_MARKER}{len(self.markers)}"] = token, values
         return self._exp.to_identifier(name)
+
+
+def _selects_cells(exp: Any, node: Any) -> bool:
+    """Whether it is a subquery of one column, with no `LIMIT`, which MySQL refuses after `IN`."""
+    select = node.this if isinstance(node, exp.Subquery) else None
+    if not isinstance(select, exp.Select) or select.args.get("limit"):
+        return False
+    return [type(own) for own in select.expressions] == [exp.Column]

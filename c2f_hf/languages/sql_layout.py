@@ -9,7 +9,7 @@ COLUMN, TABLE, VALUE = "COLUMN", "TABLE", "VALUE"
 
 ALIAS = re.compile(r"t\d+")
 
-_AFTER_FROM = "WHERE GROUP HAVING WINDOW ORDER LIMIT UNION INTERSECT EXCEPT ) ;".split()
+AFTER_FROM = "WHERE GROUP HAVING WINDOW ORDER LIMIT UNION INTERSECT EXCEPT ) ;".split()
 _OPERATORS = "= <> < <= > >= IN BETWEEN LIKE".split()
 _AMONG_VALUES = (VALUE, ",", "(", "AND")
 
@@ -35,7 +35,9 @@ class Place(NamedTuple):
     is_source: bool = False  # a table of the FROM clause, and not that of a `TABLE.*`
     is_summed: bool = False
     operator: str = ""  # that compares a value; the second value of BETWEEN has "AND"
-    compared: int | None = None  # the hole of the column with which a value is compared
+    compared: int | None = (
+        None  # the hole of the column that a value, or a subquery's, is tested by
+    )
 
 
 def lay_out(sketch: Sequence[str], holes: Callable[[str], Sequence[str]]) -> list[Place]:
@@ -44,7 +46,7 @@ def lay_out(sketch: Sequence[str], holes: Callable[[str], Sequence[str]]) -> lis
     for position, token in enumerate([*sketch, ";"]):
         scope = scopes[-1]
         is_own = scope.depth == depth
-        if is_own and token in _AFTER_FROM and scope.start is not None and scope.end is None:
+        if is_own and token in AFTER_FROM and scope.start is not None and scope.end is None:
             scope.end = position
         if token == "SELECT":
             scopes[len(scopes) - is_own :] = [Scope(depth)]
@@ -68,7 +70,10 @@ def _place(sketch: Sequence[str], place: Place, earlier: Sequence[Place]) -> Pla
         return place._replace(alias=alias, is_source=token == TABLE)
     if place.kind == COLUMN:
         is_summed = position > 0 and sketch[position - 1] in ("SUM(", "AVG(")
-        return place._replace(alias=token.rpartition(".")[0], is_summed=is_summed)
+        place = place._replace(alias=token.rpartition(".")[0], is_summed=is_summed)
+        before = position - 3 - (sketch[position - 1] == "DISTINCT")
+        is_member = before > 0 and [*sketch[before : before + 3]] == ["IN", "(", "SELECT"]
+        return _compared(sketch, place, before, earlier) if is_member else place
     before = position - 1
     while before > 0 and sketch[before] in _AMONG_VALUES:
         before -= 1
@@ -77,7 +82,12 @@ def _place(sketch: Sequence[str], place: Place, earlier: Sequence[Place]) -> Pla
     if "AND" in sketch[before:position]:
         if (operator, position - before) != ("BETWEEN", 3):
             return place
-        operator = "AND"
-    subject = before - 1 - (sketch[before - 1] == "NOT")
+        return _compared(sketch, place, before, earlier)._replace(operator="AND")
+    return _compared(sketch, place, before, earlier)
+
+
+def _compared(sketch: Sequence[str], place: Place, at: int, earlier: Sequence[Place]) -> Place:
+    """With the operator that is `at` this position, and the column before that."""
+    subject = at - 1 - (sketch[at - 1] == "NOT")
     columns = (k for k, own in enumerate(earlier) if (own.position, own.kind) == (subject, COLUMN))
-    return place._replace(operator=operator, compared=next(columns, None))
+    return place._replace(operator=sketch[at], compared=next(columns, None))

@@ -8,6 +8,7 @@ from ..languages.sql_schema import Name
 from ..text.words import Utterance
 
 _MOST_NEAR = 20_000  # values that are found despite a typo: those of the columns with the fewest
+_SHARED = 0.6  # of the values of the column that has fewer, for two to be alike
 _APART = "\0"  # between the spellings of one value; a string takes less memory than a list
 
 
@@ -17,11 +18,19 @@ class Cells:
     def __init__(self, values: Mapping[Name, Iterable[str]], whole: Iterable[Name] = ()) -> None:
         self.whole = frozenset(whole)
         self._spellings = {column: _by_form(own) for column, own in values.items()}
+        self._alike: dict[tuple[Name, Name], bool] = {}
         by_size = sorted(self._spellings.items(), key=lambda own: len(own[1]))
         self._values = ValueIndex(((column.label, own) for column, own in by_size), _MOST_NEAR)
 
     def values(self, column: Name) -> Iterator[str]:
         return (own.partition(_APART)[0] for own in self._spellings.get(column, {}).values())
+
+    def are_alike(self, one: Name, other: Name) -> bool:
+        """Whether two columns hold things of one kind, as a key and what it refers to do."""
+        if (one, other) not in self._alike:
+            few, many = sorted((self._spellings.get(own, {}) for own in (one, other)), key=len)
+            self._alike[one, other] = sum(form in many for form in few) > _SHARED * len(few)
+        return self._alike[one, other]
 
     def spelling(self, column: Name, text: str) -> str | None:
         """How a column spells a value, if it has it."""

@@ -23,6 +23,7 @@ _IGNORED = 2.0  # for each evident value of the question that an output leaves o
 _UNUSED = 2.0  # for each column that the question names, and an output doesn't use
 _JOINED = 0.5  # for each table that a column brings in
 _SUM_OF_TEXT = 4.0
+_UNLIKE = 4.0  # for `a IN (SELECT b …)`, where the two columns share few cells
 
 _ROUTES = 10  # that the network offers for a value
 
@@ -115,6 +116,7 @@ def _cost(filling: Filling, name: Name) -> float:
     place = filling.place
     chosen = [(at, own) for at, own in zip(filling.places, filling.names, strict=False) if own]
     cost = _SUM_OF_TEXT * (place.is_summed and name.type in (TEXT, DATE))
+    cost += _UNLIKE * _is_unlike(filling, name)
     if place.alias:
         tables = {own.table for at, own in chosen if at.alias == place.alias}
         is_declared = any(at.is_source and at.alias == place.alias for at in filling.places)
@@ -124,6 +126,14 @@ def _cost(filling: Filling, name: Name) -> float:
         return UNWRITABLE
     tables = {own.table for _, own in in_scope}
     return cost + _JOINED * (bool(tables) and name.table not in tables)
+
+
+def _is_unlike(filling: Filling, name: Name) -> bool:
+    cells, compared = filling.question.catalog.cells, filling.place.compared
+    other = None if compared is None else filling.names[compared]
+    return bool(
+        cells and other and {name, other} <= cells.whole and not cells.are_alike(name, other)
+    )
 
 
 def _can_join(filling: Filling, chosen: Sequence[tuple[Place, Name]]) -> bool:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Self
 
 import regex
@@ -12,6 +13,7 @@ from ..errors import MAX_NESTING, MAX_TARGET_TOKENS, InputError, check_limit, ch
 # What a partial sketch still owes, innermost last. One token settles one entry, so the length of
 # a state is the fewest tokens that can complete the sketch.
 State = tuple[Any, ...]
+Token = tuple[str, tuple[str, ...]]  # a sketch token with its values
 
 ANYTHING = "anything"  # the debt of an empty sketch
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -45,6 +47,10 @@ class Split(NamedTuple):
 
     sketch: list[str]
     values: list[str]
+
+
+def apart(tokens: Sequence[Token]) -> Split:
+    return Split([token for token, _ in tokens], [value for _, own in tokens for value in own])
 
 
 class Language(ABC):
@@ -147,6 +153,10 @@ class Language(ABC):
 
     def sketch_holes(self, sketch: Sequence[str]) -> list[str]:
         return [kind for token in sketch for kind in self.holes(token)]
+
+    def with_values(self, parts: Split) -> list[Token]:
+        remaining = iter(parts.values)
+        return [(token, tuple(islice(remaining, len(self.holes(token))))) for token in parts.sketch]
 
     def with_kinds(self, parts: Split) -> list[tuple[str, Kind]]:
         """Each value, with the kind of its hole."""

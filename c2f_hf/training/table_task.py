@@ -3,16 +3,16 @@
 import logging
 import random
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..data.distinctness import Distinctness
 from ..data.made_up_queries import QueryMaker
+from ..data.nested_queries import Nester, count_nested
 from ..data.pairs import Pairs
 from ..data.query_habits import Habits
 from ..data.recombination import recombine
@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 _POOL_EPOCHS, _MOST_POOLED = 6, 24_000  # how many epochs' worth of pairs are made up, and pairs
 _WITHOUT_CELLS = 0.15  # the share of rows, since a parser may be given a schema alone
+_NESTED = 4  # pairs that are nested in an epoch, for each example that has a subquery
 _TRIES = 10  # for each pair that is to be made up
 
 Made = tuple[Catalog, tuple[str, Split] | None]
@@ -111,10 +112,13 @@ class TableTask(ParsingTask):
         is_english = self.start.locale.language == "en"
         for make, rate in ((made_up, is_english and args.recombination), (changed, args.variation)):
             if count := round((rate or 0) * len(examples)):
-                size = min(_POOL_EPOCHS * count, max(count, _MOST_POOLED))
-                self.add_pool(list(islice(self._made(make, _TRIES * size), size)), count)
+                self._add_made(make, count, _POOL_EPOCHS)
         if codec.language.tables and (count := round((args.variation or 0) * len(examples))):
             self.add_pool(self._recombined(pairs, min(_POOL_EPOCHS * count, _MOST_POOLED)), count)
+        own, count = self._catalog, _NESTED * count_nested(examples)
+        if own and own.cells and count and is_english and args.recombination != 0:
+            nester = Nester(examples, codec.language, own.cells)
+            self._add_made(lambda: (own, nester.pair(chance)), count, 2 * _POOL_EPOCHS)
         del self._examples
         if self.states:
             names = {own.tobytes(): own for row in self.rows for own in row["name_ids"]}
@@ -128,11 +132,15 @@ class TableTask(ParsingTask):
         catalog = self._catalog or Catalog(language.tables)
         return [self._row(catalog, text, language.split(query, text)) for text, query in made]
 
-    def _made(self, make: Callable[[], Made], tries: int) -> Iterator[dict[str, np.ndarray]]:
-        for catalog, pair in (make() for _ in range(tries)):
+    def _add_made(self, make: Callable[[], Made], per_epoch: int, epochs: int) -> None:
+        epochs = min(epochs, self.args.num_train_epochs or 1)
+        size, rows = min(epochs * per_epoch, max(per_epoch, _MOST_POOLED)), []
+        for catalog, pair in (make() for _ in range(_TRIES * size)):
             with suppress(InputError):  # one that is past a limit
-                if pair:
-                    yield self._row(catalog, *pair)
+                rows += [self._row(catalog, *pair)] if pair else []
+            if len(rows) == size:
+                break
+        self.add_pool(rows, per_epoch)
 
     def _row(self, catalog: Catalog, text: str, parts: Split) -> dict[str, np.ndarray]:
         if self._chance.random() < _WITHOUT_CELLS:

@@ -1,23 +1,27 @@
 """What a question's words are found to mean, before any network sees them."""
 
 import random
+import shutil
 from datetime import datetime
 
 import pytest
 
 from c2f_hf.data.distinctness import Distinctness
 from c2f_hf.data.made_up_queries import QueryMaker
+from c2f_hf.data.nested_queries import Nester, count_nested
 from c2f_hf.data.query_habits import Habits
 from c2f_hf.data.varied_queries import varied
 from c2f_hf.languages.database import Database
 from c2f_hf.languages.sql_schema import Name
+from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.cells import Cells
 from c2f_hf.tables.links import Link
-from c2f_hf.tables.table_codec import TableCodec
+from c2f_hf.tables.table_codec import Filling, TableCodec
+from c2f_hf.tables.table_search import _cost
 from c2f_hf.text.spans import pack_span
 from c2f_hf.text.vocabulary import Vocabularies
 from c2f_hf.text.words import Utterance
-from tests.tables.support import PAIRS
+from tests.tables.support import PAIRS, make_database
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +127,44 @@ def test_made_up_pairs_run_reach_every_column_and_need_no_new_word_of_sql(codec,
         used.update(parts.values)
     columns = {name for name in catalog.schema.names if name.column and not name.is_primary}
     assert {name.label for name in columns - language.joins.columns} <= used
+
+
+def test_an_example_nests_where_its_column_has_the_same_things(language, shop, tmp_path):
+    script = "CREATE TABLE towns (name, size); INSERT INTO towns VALUES ('Paris', 9), ('York', 1);"
+    catalog = catalog_of(Database(make_database(shutil.copy(shop, tmp_path), script)))
+    codec = TableCodec(language.on(catalog.schema), Vocabularies.empty(), cells=catalog.cells)
+    largest = "SELECT name FROM towns WHERE size = (SELECT MAX(size) FROM towns)"
+    pairs = [
+        ("customers in the york town now", "SELECT name FROM customers WHERE city = 'York'"),
+        ("how many orders are lost", "SELECT COUNT(*) FROM orders WHERE status = 'Lost'"),
+        ("What is the largest town?", largest),
+        ("which towns are small", "SELECT DISTINCT name FROM towns WHERE size < 5"),
+        ("name the rivers", "SELECT name FROM rivers"),
+    ]
+    examples = [codec.worked(codec.cut(text), query) for text, query in pairs]
+    nested = codec.worked(codec.cut("x"), f"SELECT size FROM towns WHERE name IN ({largest})")
+    counts = [count_nested([nested] * k + examples * n) for k, n in ((1, 1), (2, 7), (2, 8))]
+    assert counts == [0, 2, 0]
+    nester, chance = Nester(examples, codec.language, catalog.cells), random.Random(0)
+    made = dict(nester.pair(chance) for _ in range(30))
+    outer = "SELECT name FROM customers WHERE city IN ({})".format
+    assert {text: codec.language.join(*parts) for text, parts in made.items()} == {
+        "customers in the largest town now": outer(largest),
+        "customers in the towns that are small now": outer("SELECT name FROM towns WHERE size < 5"),
+    }
+
+
+@pytest.mark.parametrize("inner", ["( SELECT COLUMN", "( SELECT DISTINCT COLUMN"])
+def test_a_subquery_prefers_a_column_with_the_cells_of_the_one_that_it_tests(inner, codec, catalog):
+    sketch, named = (
+        f"SELECT COLUMN FROM WHERE COLUMN NOT IN {inner} FROM )".split(),
+        catalog.schema.labelled,
+    )
+    before = named("customers.name"), named("customers.city")
+    places = codec.language.places(sketch)
+    filling = Filling(codec, codec.cut("x"), sketch, places, ("", ""), before)
+    costs = [_cost(filling, named(own)) for own in ("customers.city", "rivers.name", "orders.id")]
+    assert [cost > 0 for cost in costs] == [False, True, False]
 
 
 def test_distinct_follows_the_examples_in_which_it_matters(language, shop):

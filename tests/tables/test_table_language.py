@@ -17,6 +17,11 @@ from c2f_hf.tables.catalog import catalog_of
 LOOKUP = "SELECT COLUMN FROM WHERE COLUMN = VALUE"
 COUNT = "SELECT COUNT( * ) FROM TABLE WHERE COLUMN = VALUE"
 JOINED = "customers c JOIN orders o ON o.buyer = c.id"
+LARGEST, EITHER = "SELECT MAX(quantity) FROM orders", "buyer = 1 OR buyer = 2"
+NESTED = (
+    "id BETWEEN 1 AND 2 AND buyer IN "
+    "(SELECT id FROM customers WHERE id = (SELECT MIN(id) FROM customers))"
+)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +69,30 @@ JOINED = "customers c JOIN orders o ON o.buyer = c.id"
             "SELECT name FROM rivers UNION SELECT city FROM customers",
             "SELECT COLUMN FROM UNION SELECT COLUMN FROM",
         ),
+        (
+            f"SELECT id FROM orders WHERE buyer = 2 AND quantity = ({LARGEST} WHERE buyer = 2)",
+            "SELECT COLUMN FROM WHERE MAX( COLUMN ) AND COLUMN = VALUE",
+        ),
+        (
+            f"SELECT id FROM orders WHERE quantity = ({LARGEST} WHERE {NESTED}) AND {NESTED}",
+            "SELECT COLUMN FROM WHERE MAX( COLUMN ) AND COLUMN BETWEEN VALUE AND VALUE "
+            "AND COLUMN IN ( SELECT COLUMN FROM WHERE MIN( COLUMN ) )",
+        ),
+        (
+            f"SELECT id FROM orders WHERE quantity = ({LARGEST}) AND buyer = 2",
+            "SELECT COLUMN FROM WHERE COLUMN = ( SELECT MAX( COLUMN ) FROM ) AND COLUMN = VALUE",
+        ),
+        (f"SELECT id FROM orders WHERE quantity = ({LARGEST} WHERE id = 1) OR id = 2", None),
+        (f"SELECT id FROM orders WHERE {EITHER} AND quantity = ({LARGEST} WHERE {EITHER})", None),
+        ("SELECT quantity FROM orders WHERE id = (SELECT MAX(buyer) FROM orders)", None),
+        (
+            "SELECT id FROM orders WHERE buyer = (SELECT id FROM customers WHERE name = 'Mira')",
+            f"SELECT COLUMN FROM WHERE COLUMN IN ( {LOOKUP} )",
+        ),
+        (
+            "SELECT id FROM orders WHERE id = 1 OR NOT id = (SELECT id FROM orders WHERE id = 9)",
+            None,
+        ),
         ("SELECT quantity FROM orders JOIN products USING (id)", None),
         ("SELECT name FROM customers, orders WHERE buyer = customers.id OR quantity = 7", None),
         (f"SELECT name FROM {JOINED} AND (quantity = 7 OR quantity = 1) WHERE boss = 3", None),
@@ -92,6 +121,12 @@ def test_so_does_every_query_of_geo(data_dir):
     for text, query in pairs:
         rows, again = database.rows(query), database.rows(language.restated(query, text))
         assert sorted(rows or ()) == sorted(again or ()), query
+
+
+def test_extremes_nested_past_any_use_are_written_without_doubling_for_ever(language):
+    sketch = ["SELECT COLUMN FROM WHERE MAX( COLUMN ) AND COLUMN IN ("] * 40
+    tokens = " ".join([*sketch, "SELECT COLUMN FROM", *")" * 40]).split()
+    assert len(language.join(tokens, ["orders.id"] * tokens.count("COLUMN"))) < 50_000
 
 
 def test_conditions_follow_the_question_and_are_equal_in_any_order(language):

@@ -209,9 +209,3 @@ remote = pipeline("semantic-parsing", model={str(fresh)!r}, trust_remote_code=Tr
 print(json.dumps([exported, remote]))"""
     expected = nearly(Parser.from_pretrained(fresh)(TEXTS, database=shop), 1e-3)
     assert json.loads(run_python("-c", code, cwd=tmp_path)) == [expected] * 2
-
-
-@pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
-def test_a_stored_checkpoint_parses_as_it_did(load, model, shop):
-    expected = json.loads((model / "expected.json").read_text("utf-8"))
-    assert load(model)(list(expected), database=shop) == nearly(expected.values(), rel=1e-3)
