@@ -144,7 +144,7 @@ def _said(
         for log_prob, route in scores.likeliest
         if (places := occurrences(route, asked.fields["aliases"].tolist(), len(values)))
     ]
-    plain = asked.plain_words(slot.place.partition(".")[0])
+    plain = asked.plain_words(slot.function)
 
     def stands_for(span: range, words: range) -> bool:
         """As "in the hall" does for "hall". With more than that, it is another value."""

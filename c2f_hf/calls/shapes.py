@@ -27,6 +27,7 @@ class Slot:
     enum: frozenset[str] | None = None
     listed: dict[str, list[str]] = field(default_factory=dict)  # strings, by their folded form
     is_name: bool = False  # of a function
+    function: str = ""  # whose argument it is; that name may have dots too
 
     @property
     def format(self) -> str | None:
@@ -109,7 +110,10 @@ class Shapes:
             for own in (tool["function"] for tool in tools)
         }
         for name, call in self.calls.items():
+            first = len(self.slots)
             call.arguments.shapes += self._shapes({"properties": {}} | call.schema, name)
+            for slot in self.slots[first:]:
+                slot.function = name
         self.formats = [f for f in FORMATS if any(slot.format == f for slot in self.slots)]
         self.index = ValueIndex((slot.place.rpartition(".")[2], slot.listed) for slot in self.slots)
 

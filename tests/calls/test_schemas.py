@@ -57,6 +57,12 @@ def test_a_typed_function_is_a_tool():
     assert shapes.records[0].required == ["day", "seats"]
 
 
+def test_a_slot_knows_its_function_whatever_dots_the_names_have():
+    text = {"type": "string"}
+    tools = [tool("home", lights={"properties": {"room": text}}), tool("home.lights", room=text)]
+    assert [slot.function for slot in Shapes(read_tools(tools)).slots] == ["home", "home.lights"]
+
+
 def nested(depth):
     return {"type": "array", "items": nested(depth - 1)} if depth else {"type": "string"}
 
