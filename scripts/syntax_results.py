@@ -64,9 +64,8 @@ def estimators(runs: Runs) -> str:
 
 def _few_rows(runs: Runs) -> str:
     """The flags for a sample of SST-2, with its whole dev and test splits."""
-    flags = (
-        f"--task=classification --num-train-epochs={FEW_EPOCHS} --dropout=0.4 --learning-rate=3e-3"
-    )
+    flags = f"--task=classification --num-train-epochs={FEW_EPOCHS}"
+    flags += " --dropout=0.4 --learning-rate=3e-3"  # as in the recipe
     for split, rows in {"train": FEW_ROWS, "validation": None, "test": None}.items():
         flags += f" --{split}-file={runs.sample('sst2', split, rows)}"
     return flags

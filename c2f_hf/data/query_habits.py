@@ -9,6 +9,8 @@ from ..languages.sql_layout import COLUMN
 from ..languages.sql_schema import Name
 from ..tables.table_codec import Example
 
+_NESTED_EXTREME = re.compile(r"(WHERE|= \( SELECT) M(AX|IN)")
+
 
 class Habits(NamedTuple):
     listings: dict[str, tuple[str | Name, ...]]  # for each table, what "which books" selects
@@ -18,9 +20,7 @@ class Habits(NamedTuple):
     def of(cls, examples: Sequence[Example]) -> "Habits":
         uses = Counter(own for example in examples if (own := _listing(example)))
         sketches = [" ".join(example.parts.sketch) for example in examples]
-        nested = sum(
-            bool(re.search(r"(WHERE|= \( SELECT) M(AX|IN)", sketch)) for sketch in sketches
-        )
+        nested = sum(bool(_NESTED_EXTREME.search(sketch)) for sketch in sketches)
         return cls(
             dict(own for own, _ in reversed(uses.most_common())),
             nested > sum(sketch.endswith("LIMIT 1") for sketch in sketches),

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 from ..errors import InputError
-from ..text.language import Kind, Split, apart
+from ..text.language import Kind, Split, Token, apart
 from .language_sql import SqlLanguage
 from .sql_abstraction import NUMERAL, Abstraction, Unusual
 from .sql_dialects import Query, as_identifier, describe, read, sqlglot, tokenize
@@ -103,12 +103,10 @@ class TableLanguage(SqlLanguage):
         except Unusual:
             return self._plain.take_apart(target, utterance)
         marked = self._plain.by_tokens(text, Query([], tokenize(text, self.dialect)))
-        tokens = (
-            abstraction.markers.get(values[0], (token, values))
-            if token == "NAME"
-            else (token, values)
-            for token, values in self._plain.with_values(marked)
-        )
+        meant: dict[Token, Token] = {
+            ("NAME", (k,)): token for k, token in abstraction.markers.items()
+        }
+        tokens = (meant.get(own, own) for own in self._plain.with_values(marked))
         return apart(shorten_extremes([own for own in tokens if own[0]]))
 
     def _abstracted(self, target: str, utterance: str) -> tuple[str, Abstraction]:

@@ -35,9 +35,7 @@ class Place(NamedTuple):
     is_source: bool = False  # a table of the FROM clause, and not that of a `TABLE.*`
     is_summed: bool = False
     operator: str = ""  # that compares a value; the second value of BETWEEN has "AND"
-    compared: int | None = (
-        None  # the hole of the column that a value, or a subquery's, is tested by
-    )
+    compared: int | None = None  # the hole of the column with which it is compared
 
 
 def lay_out(sketch: Sequence[str], holes: Callable[[str], Sequence[str]]) -> list[Place]:

@@ -131,9 +131,9 @@ def _cost(filling: Filling, name: Name) -> float:
 def _is_unlike(filling: Filling, name: Name) -> bool:
     cells, compared = filling.question.catalog.cells, filling.place.compared
     other = None if compared is None else filling.names[compared]
-    return bool(
-        cells and other and {name, other} <= cells.whole and not cells.are_alike(name, other)
-    )
+    if not cells or not other or not {name, other} <= cells.whole:
+        return False
+    return not cells.are_alike(name, other)
 
 
 def _can_join(filling: Filling, chosen: Sequence[tuple[Place, Name]]) -> bool:
