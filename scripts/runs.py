@@ -29,18 +29,15 @@ class Runs:
 
     def __init__(self, folder: Path, jobs: int) -> None:
         self.folder, self.pool = folder, ThreadPoolExecutor(jobs)
-        self._trained: dict[Path, Future[Record]] = {}
+        self._jobs: dict[Path, Future[Record]] = {}
 
     def start(self, flags: str, seeds: Sequence[int] = SEEDS, test: str | None = None) -> Started:
         """`test` is the flag for a parser's test pairs. Their scores are "greedy" and "beams"."""
-        names = [f"{_folder_name(flags)}_{seed}" for seed in seeds]
-        for seed, name in zip(seeds, names, strict=True):
-            if (path := self.folder / name) not in self._trained:
-                self._trained[path] = self.pool.submit(self._train, path, f"{flags} --seed={seed}")
-        futures = [self._trained[self.folder / name] for name in names]
-        if test:
-            futures = [self.pool.submit(self._test, future, test) for future in futures]
-        return lambda: [future.result() for future in futures]
+        paths = [self.folder / f"{_folder_name(flags)}_{seed}" for seed in seeds]
+        for seed, path in zip(seeds, paths, strict=True):
+            if path not in self._jobs:
+                self._jobs[path] = self.pool.submit(self._run, path, f"{flags} --seed={seed}", test)
+        return lambda: [self._jobs[path].result() for path in paths]
 
     def scores(self, model: str | Path, test: str, beams: int, split: str = "test") -> Record:
         """Its outputs are kept too, at `outputs`."""
@@ -60,6 +57,12 @@ class Runs:
         pairs.to_dataset().to_json(self.folder / name)
         return name
 
+    def _run(self, path: Path, flags: str, test: str | None) -> Record:
+        record = self._train(path, flags)
+        if test:
+            record |= {"greedy": self.scores(path, test, 1), "beams": self.scores(path, test, 5)}
+        return record
+
     def _train(self, path: Path, flags: str) -> Record:
         clock = path.with_name(f"{path.name}.seconds")  # a line for each attempt
         if not (path / "training_run.json").exists():
@@ -73,10 +76,6 @@ class Runs:
                     print(time.monotonic() - began, file=file)
         record = json.loads((path / "training_run.json").read_text("utf-8"))
         return record | {"path": path, "minutes": sum(map(float, clock.read_text().split())) / 60}
-
-    def _test(self, trained: Future[Record], test: str) -> Record:
-        path = (record := trained.result())["path"]
-        return record | {"greedy": self.scores(path, test, 1), "beams": self.scores(path, test, 5)}
 
     def _c2f(self, *arguments: str) -> str:
         command = [sys.executable, "-m", "c2f_hf", *arguments]
