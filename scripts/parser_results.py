@@ -108,16 +108,22 @@ def beams(runs: Runs) -> str:
 
 
 def stages(runs: Runs) -> str:
+    geo = "--corpus=geo --validation-share=0", "--corpus=geo"
+    return _two_or_one(runs, {"Django": (DJANGO, DJANGO), "GEO": geo})
+
+
+def few_stages(runs: Runs) -> str:
     few = "--encoder=none --validation-share=0 --train-file="
-    arms = {
-        "Django": (DJANGO, DJANGO),
-        "Django, 200 pairs": (few + runs.sample("django", "train", 200), DJANGO),
-        "GEO": ("--corpus=geo --validation-share=0", "--corpus=geo"),
-    }
+    arms = {"Django, 200 pairs": (few + runs.sample("django", "train", 200), DJANGO)}
     for domain in ("weather", "reminder"):
         train, test = (corpus_file(f"topv2/{domain}/{split}.jsonl") for split in ("train", "test"))
         shutil.copyfile(train, runs.folder / f"{domain}.jsonl")
         arms[f"TOPv2 {domain}"] = f"{few}{domain}.jsonl", f"--test-file={test}"
+    return _two_or_one(runs, arms)
+
+
+def _two_or_one(runs: Runs, arms: dict[str, tuple[str, str]]) -> str:
+    """Each arm has its flags for training, and the flag for its test pairs."""
     two = {name: runs.start(flags, test=test) for name, (flags, test) in arms.items()}
     one = {
         name: runs.start(f"{flags} {_one_stage_like(two[name]()[0])}", test=test)
@@ -182,3 +188,6 @@ def continuing(runs: Runs) -> str:
 def _read(outputs: Path) -> list[Any]:
     with outputs.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+TABLES = recipes, confidence, beams, stages, few_stages, ablations, encoder, continuing

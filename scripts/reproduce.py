@@ -8,14 +8,13 @@ import argparse
 import re
 from pathlib import Path
 
-from parser_results import ablations, beams, confidence, continuing, encoder, recipes, stages
+import parser_results
+import syntax_results
 from runs import Runs
 from ship import ROOT
-from syntax_results import dependencies, estimators
 
 RESULTS = ROOT / "docs" / "results.md"
-_TABLES = recipes, confidence, beams, stages, ablations, encoder, dependencies, estimators
-TABLES = {table.__name__: table for table in (*_TABLES, continuing)}
+TABLES = {table.__name__: table for table in (*parser_results.TABLES, *syntax_results.TABLES)}
 
 
 def rewrite(name: str, text: str) -> None:

@@ -106,3 +106,6 @@ def _first_arcs(parser: Path) -> list[tuple[int, str]]:
 def _arcs(model: Any, tokenizer: Any) -> list[tuple[int, str]]:
     sentences = list(map(split_words, get_corpus("sst2").load("dev").utterances))
     return [arc for tree in find_arcs(model, tokenizer, sentences) for arc in tree]
+
+
+TABLES = dependencies, estimators
