@@ -3,6 +3,7 @@
 import json
 import shutil
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -124,9 +125,10 @@ def few_stages(runs: Runs) -> str:
 
 def _two_or_one(runs: Runs, arms: dict[str, tuple[str, str]]) -> str:
     """Each arm has its flags for training, and the flag for its test pairs."""
-    two = {name: runs.start(flags, test=test) for name, (flags, test) in arms.items()}
+    start = partial(runs.start, only_beams=True)
+    two = {name: start(flags, test=test) for name, (flags, test) in arms.items()}
     one = {
-        name: runs.start(f"{flags} {_one_stage_like(two[name]()[0])}", test=test)
+        name: start(f"{flags} {_one_stage_like(two[name]()[0])}", test=test)
         for name, (flags, test) in arms.items()
     }
     rows = []
@@ -154,7 +156,10 @@ def _one_stage_like(record: Record) -> str:
 def ablations(runs: Runs) -> str:
     bases = {DJANGO: (SHORT_DJANGO, (0,)), "--corpus=geo": (SHORT_GEO, SEEDS)}
     started = {
-        name: [runs.start(f"{base} {flags}", seeds, test) for test, (base, seeds) in bases.items()]
+        name: [
+            runs.start(f"{base} {flags}", seeds, test, only_beams=True)
+            for test, (base, seeds) in bases.items()
+        ]
         for name, flags in ABLATIONS.items()
     }
     rows = [

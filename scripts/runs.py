@@ -31,12 +31,19 @@ class Runs:
         self.folder, self.pool = folder, ThreadPoolExecutor(jobs)
         self._jobs: dict[Path, Future[Record]] = {}
 
-    def start(self, flags: str, seeds: Sequence[int] = SEEDS, test: str | None = None) -> Started:
-        """`test` is the flag for a parser's test pairs. Their scores are "greedy" and "beams"."""
+    def start(
+        self, flags: str, seeds: Sequence[int] = SEEDS, test: str = "", *, only_beams: bool = False
+    ) -> Started:
+        """`test` is the flag for a parser's test pairs, whose scores are "greedy" and "beams".
+
+        `only_beams` saves decoding them greedily, for the record and for the run's card. Flags
+        that were started before are scored as they were then.
+        """
         paths = [self.folder / f"{_folder_name(flags)}_{seed}" for seed in seeds]
         for seed, path in zip(seeds, paths, strict=True):
             if path not in self._jobs:
-                self._jobs[path] = self.pool.submit(self._run, path, f"{flags} --seed={seed}", test)
+                own = f"{flags} --seed={seed}"
+                self._jobs[path] = self.pool.submit(self._run, path, own, test, only_beams)
         return lambda: [self._jobs[path].result() for path in paths]
 
     def scores(self, model: str | Path, test: str, beams: int, split: str = "test") -> Record:
@@ -57,20 +64,24 @@ class Runs:
         pairs.to_dataset().to_json(self.folder / name)
         return name
 
-    def _run(self, path: Path, flags: str, test: str | None) -> Record:
+    def _run(self, path: Path, flags: str, test: str, only_beams: bool) -> Record:
+        corpus = re.search(r"--corpus=(\w+)", flags)
+        if corpus and "test" in get_corpus(corpus[1]).splits and not only_beams:
+            flags += " --do-predict"
         record = self._train(path, flags)
         if test:
-            record |= {"greedy": self.scores(path, test, 1), "beams": self.scores(path, test, 5)}
+            record["beams"] = self.scores(path, test, 5)
+            if not only_beams:
+                record["greedy"] = self.scores(path, test, 1)
         return record
 
     def _train(self, path: Path, flags: str) -> Record:
         clock = path.with_name(f"{path.name}.seconds")  # a line for each attempt
         if not (path / "training_run.json").exists():
-            print(f"Training {path.name}", file=sys.stderr)
-            began, corpus = time.monotonic(), re.search(r"--corpus=(\w+)", flags)
-            test = ["--do-predict"] if corpus and "test" in get_corpus(corpus[1]).splits else []
+            sys.stderr.write(f"Training {path.name}\n")  # in one piece, as threads share it
+            began = time.monotonic()
             try:
-                self._c2f("train", *flags.split(), *test, f"--output-dir={path}", "--resume")
+                self._c2f("train", *flags.split(), f"--output-dir={path}", "--resume")
             finally:
                 with clock.open("a") as file:
                     print(time.monotonic() - began, file=file)
