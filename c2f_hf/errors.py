@@ -10,9 +10,10 @@ MAX_TOOLS = 1_024
 MAX_SCHEMA_NESTING = 16
 MAX_SCHEMA_PARTS = 20_000  # in a list of tools, with each $ref written out
 MAX_LISTED_VALUES = 200_000  # likewise, in all its enums and examples
+MAX_ALTERNATIVES = 256  # objects that one argument may be, times those within them
 MAX_NAMES = 1_536  # tables and columns of a schema; they count towards a question's MAX_WORDS
 MAX_SCHEMA_CHARACTERS = 200_000
-MAX_CSV_BYTES = 32 << 20  # of a CSV file that serves as a database
+MAX_TABLE_BYTES = 32 << 20  # of a file other than SQLite that serves as a database
 
 
 class InputError(ValueError):

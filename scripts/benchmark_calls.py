@@ -68,16 +68,16 @@ def trained(corpus: str, seed: int, work: Path) -> Parser:
 
 
 def results_of(parser: Parser, corpus: str, rows: Sequence[Row]) -> list[Row]:
-    """A row of SGD is offered its service's tools, and one of BFCL its own."""
+    """Best guesses. A row of SGD is offered its service's tools, and one of BFCL its own."""
     if corpus not in ("sgd", "bfcl"):
-        return parser([row["request"] for row in rows])
+        return parser([row["request"] for row in rows], min_confidence=0)
     services, every = read("sgd/services.json"), read("sgd/tools.json")
     results = []
     for row in rows:
         names = services[row["service"]]["tools"] if corpus == "sgd" else ()
         tools = row.get("tools", [tool for tool in every if tool["function"]["name"] in names])
         try:
-            results += parser([row["request"]], tools=tools)
+            results += parser([row["request"]], tools=tools, min_confidence=0)
         except InputError as error:
             results.append({"output": "", "confidence": 0.0, "refused": str(error)})
     return results

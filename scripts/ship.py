@@ -31,7 +31,9 @@ def trace_again() -> None:
         settings = C2FForSemanticParsing.config_class.from_pretrained(config.parent)
         settings.encoder_source = None  # the graphs run it, wherever its weights come from
         if config.with_name("graphs.json").exists() and can_have_graphs(settings):
-            for name, content in trace(C2FForSemanticParsing, settings).graphs.files().items():
+            if not (traced := trace(C2FForSemanticParsing, settings)):
+                raise SystemExit(f"{config.parent.name} could not be traced")
+            for name, content in traced.graphs.files().items():
                 config.with_name(name).write_bytes(content)
 
 
@@ -40,6 +42,7 @@ def leave_encoder_out(shipped: Path, name: str) -> None:
     from safetensors.numpy import load_file, save_file
 
     from c2f_hf import C2FConfig
+    from c2f_hf.runtime.weights_file import seal
     from c2f_hf.training.pretrained import REVISIONS
 
     source = {"name": name, "revision": REVISIONS[name]}
@@ -48,6 +51,7 @@ def leave_encoder_out(shipped: Path, name: str) -> None:
     weights = load_file(shipped / "model.safetensors")
     own = {key: weight for key, weight in weights.items() if ".transformer." not in key}
     save_file(own, shipped / "model.safetensors", {"format": "pt"})
+    seal(shipped / "model.safetensors")
 
 
 def main() -> None:

@@ -45,23 +45,27 @@ def online(shared_path):
     return {"HF_HUB_OFFLINE": "0", "HF_HOME": str(shared_path / "downloads")}
 
 
-def _trained_once(folder, *data, **settings):
-    from c2f_hf import train
+def _trained_once(folder, *data, threshold=None, **settings):
+    from c2f_hf import C2FConfig, train
 
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "README.md").exists():
             train(*data, output_dir=folder, **settings)
+            C2FConfig.from_pretrained(folder, min_confidence=threshold).save_pretrained(folder)
     return folder
 
 
 @pytest.fixture(scope="session")
 def trained_with_tools(shared_path):
-    """The folder of a small parser for the tools of `tests/calls/support.py`, with no encoder."""
+    """The folder of a small parser for the tools of `tests/calls/support.py`, with no encoder.
+
+    No pairs are held out to calibrate it, so it is set to give its best guess.
+    """
     from tests.calls.support import NOW, PAIRS, SMALL, TOOLS, dataset
 
     settings = {"num_train_epochs": 24, "dropout": 0.15, "per_device_train_batch_size": 24}
-    settings |= SMALL | {"tools": TOOLS, "now": NOW, "learning_rate": 1e-2}
-    return _trained_once(shared_path / "with_tools", dataset(PAIRS), **settings)
+    settings |= SMALL | {"tools": TOOLS, "now": NOW, "learning_rate": 1e-2, "keep_private": True}
+    return _trained_once(shared_path / "with_tools", dataset(PAIRS), threshold=0, **settings)
 
 
 @pytest.fixture(scope="session")

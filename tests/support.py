@@ -74,7 +74,9 @@ def tiny(language="python", seed=0, pairs=None, **settings):
     """A tokenizer and a model with random weights, large enough to give uneven distributions."""
     utterances, targets = zip(*pairs or PAIRS[language], strict=True)
     copy_mode = settings.get("copy_mode", "any")
-    tokenizer = C2FTokenizer.from_pairs(utterances, targets, language=language, copy_mode=copy_mode)
+    tokenizer = C2FTokenizer.from_pairs(
+        utterances, targets, language=language, copy_mode=copy_mode, keep_private=True
+    )
     torch.manual_seed(seed)
     model = C2FForSemanticParsing.from_tokenizer(
         tokenizer, embedding_size=6, hidden_size=8, **settings

@@ -32,7 +32,7 @@ class Findings:
         self.utterance, self.now, self._owners = utterance, now, shapes.index.owners
         self.all = list(_numbers(utterance))
         for format in shapes.formats:
-            phrases = find_moments(utterance.text, format, now.replace(tzinfo=None), locale)
+            phrases = find_moments(utterance.text, format, now, locale)
             self.all += [
                 Finding(utterance.words_within(*p[:2]), format, p.readings) for p in phrases
             ]

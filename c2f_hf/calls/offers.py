@@ -14,6 +14,7 @@ from .content_words import as_words, stems, stems_of_tool
 from .lessons import Lessons
 from .shapes import Call, Choice, Items, Record, Shapes, entry_of
 from .tool_lists import Tool
+from .tool_names import trained_names
 
 Meanings = Callable[[Sequence[str]], np.ndarray]  # a unit vector for each text
 
@@ -44,11 +45,13 @@ class Offer:
     def __init__(
         self,
         tools: Sequence[Tool],
+        stored: Sequence[Tool],
         lessons: Lessons,
         known: Vocabularies,
         meanings: Meanings | None,
     ) -> None:
-        self.shapes, self._lessons, ids = Shapes(tools), lessons, known.values.ids
+        self.shapes = Shapes(tools, trained_names(tools, stored))
+        self._lessons, ids = lessons, known.values.ids
         self.meanings, calls = meanings, self.shapes.calls.values()
         taught = [call for call in calls if entry_of(call.name) in ids]
         self.new = [call for call in calls if entry_of(call.name) not in ids]
@@ -68,6 +71,9 @@ class Offer:
             return
         if self.new:
             self._described = meanings([as_words(c.name, c.description) for c in self.new])
+        left_out = [t["function"] for t in tools if t["function"]["name"] in self.shapes.unusable]
+        texts = [as_words(function["name"], function["description"]) for function in left_out]
+        self._unusable = meanings(texts) if texts else None
         keys = [t for t in known.sketch.entries if t.endswith(":") and t not in STRUCTURE[5:]]
         for record in self.shapes.records if keys else ():
             _find_stand_ins(record, keys, meanings)
@@ -93,6 +99,10 @@ class Offer:
         nearest = float(new.max() + lessons.named_gap if is_new else taught)
         margin = nearest + familiarity(stems(words) & self._stems) - least
         margin = min(margin, float(nearest + _TWIN - withheld)) if self._withheld else margin
+        if self._unusable is not None:  # a request for one must not go to its neighbour
+            margin = min(
+                margin, nearest - float((self._unusable @ meaning).max() + lessons.named_edge)
+            )
         if not is_new:
             return Topic(self._taught, margin, {})
         chances = VOTE * new - np.logaddexp.reduce(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..languages.spelled_json import JsonNumber
+from ..files.spelled_json import JsonNumber
 from ..search.decoding import offered_values
 from ..search.network import Arrays
 from ..text.codec import Codec, Fields
@@ -27,6 +27,7 @@ NO_WORDS = range(0)
 _LEAST = 2e-3  # the chance of a value that the request gives, wherever the network points
 _LEFT_OUT = math.log(0.01)
 _NOTHING_FITS = math.log(0.3)  # of leaving out a slot for which there is no value
+_EVIDENT = math.log(0.3)  # from which the words that the network points at were meant as a value
 _REUSED = math.log(0.01)  # for words that another argument of the call has taken
 _OF_ANOTHER_SORT = math.log(0.2)  # for free text that is a number, a date or another list's value
 
@@ -37,6 +38,7 @@ class Pick(NamedTuple):
     words: range  # that give it
     route: int  # what the network is told of it
     sort: str | None = None  # of the finding that it is
+    refused: range = NO_WORDS  # of one that is left out, the words that its schema would not take
 
 
 def as_json(value: str, slot: Slot) -> Any:
@@ -113,13 +115,18 @@ def picks_for(
     """Each with its log-probability."""
     if slot.is_name:
         return [_function(slot, asked, scores, codec)]
-    picks = list(_said(slot, asked, scores, codec))
+    found = list(_said(slot, asked, scores, codec))
+    picks = [(log_prob, pick) for log_prob, pick in found if pick.value is not None]
     said = {pick.value for _, pick in picks}
     picks += [own for own in _implied(slot, asked, scores, codec) if own[1].value not in said]
     picks = [
         (min(log_prob, 0) + _REUSED * _reuses(pick, earlier), pick) for log_prob, pick in picks
     ]
-    nothing = Pick(slot, None, NO_WORDS, UNKNOWN)
+    best = max(found, key=lambda own: own[0], default=None)
+    is_refused = best and best[1].value is None and best[0] > _EVIDENT
+    nothing = Pick(
+        slot, None, NO_WORDS, UNKNOWN, refused=best[1].words if best and is_refused else NO_WORDS
+    )
     return [*picks, (_LEFT_OUT if picks else _NOTHING_FITS, nothing)]
 
 
@@ -137,7 +144,10 @@ def _function(slot: Slot, asked: Asked, scores: HoleScores, codec: Codec) -> tup
 def _said(
     slot: Slot, asked: Asked, scores: HoleScores, codec: Codec
 ) -> Iterator[tuple[float, Pick]]:
-    """A span that touches a finding counts for that, so the network need not know where it ends."""
+    """A span that touches a finding counts for that, so the network need not know where it ends.
+
+    Free text that the schema refuses comes with no value.
+    """
     values, utterance = codec.vocabularies.values, asked.findings.utterance
     spans = [
         (math.exp(log_prob), route, max(places, key=lambda words: scores.copied[words.start]))
@@ -168,7 +178,7 @@ def _said(
         if not slot.is_free_text:  # a typo that happens to be a word
             near = asked.offer.shapes.index.nearest(folded(text))
             text = slot.listed.get(near[0][1], [""])[0] if near else ""
-        if chance and (admitted := slot.admitted(text)):
+        if chance and ((admitted := slot.admitted(text)) or slot.is_free_text):
             is_other = any(lies_in(words, found.words) for found in asked.findings.all)
             yield math.log(chance) + _OF_ANOTHER_SORT * is_other, Pick(slot, admitted, words, route)
 

@@ -1,15 +1,19 @@
 """A list of tools as the shapes that a call may take."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
+from ..errors import MAX_ALTERNATIVES, InputError, check_limit, shortened
 from ..languages.language_json import key_token
 from ..moments.formats import FORMATS
-from .schemas import BOUNDS, Schema, Simplifier, breach
+from .schema_drafts import in_latest_draft
+from .schemas import BOUNDS, Budget, Simplifier, merged
 from .tool_lists import Tool
+from .validation import CHECKED_FORMATS, Schema, judge
 from .value_lists import ValueIndex, listed
 
 _TOKENS = {"string": "STRING", "number": "NUMBER", "integer": "NUMBER"}
@@ -49,9 +53,10 @@ class Slot:
                 value = f"{number.to_integral_value():f}" if is_whole else ""
         if self.enum is not None:
             return value if value in self.enum else None
-        if value and not self.schema.keys().isdisjoint(BOUNDS):
+        is_checked = self.schema.get("format") in CHECKED_FORMATS
+        if value and (is_checked or not self.schema.keys().isdisjoint(BOUNDS)):
             typed = value if self.token == "STRING" else json.loads(value)
-            return None if breach(typed, self.schema, self.place) else value
+            return None if judge(typed, self.schema, self.place).breach else value
         return value or None
 
 
@@ -60,6 +65,7 @@ class Choice:
     """The shapes that a value may have."""
 
     shapes: list["Shape"] = field(default_factory=list)
+    ways: int = 1  # the most objects and arrays within it that one sketch may be following at once
 
 
 @dataclass(eq=False)
@@ -71,18 +77,28 @@ class Items:
 @dataclass(eq=False)
 class Record:
     place: str
-    members: dict[str, Choice]
-    descriptions: dict[str, str]
-    required: Sequence[str]
-    others: Choice | None  # the values of any keys, if the schema names none
+    function: str
+    members: dict[str, Choice] = field(default_factory=dict)
+    others: Choice | None = None  # the values of any keys, if the schema names none
+    demanded: Sequence[str] = ()  # the schema's `required`
+    descriptions: dict[str, str] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)  # and constants
+    constants: dict[str, Any] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)  # for a sketch token, its member
+
+    @cached_property
+    def required(self) -> list[str]:
+        """The members that a request has to give."""
+        unsupplied = (name for name in self.demanded if name not in self.defaults)
+        return [name for name in unsupplied if not is_nullable(self.members.get(name))]
 
 
 @dataclass(eq=False)
 class Call:
-    name: str
+    name: str  # by which training knew it, if it did
+    offered_name: str
     description: str
-    schema: Schema
+    schema: Schema = field(default_factory=dict)  # whole, for jsonschema
     arguments: Choice = field(default_factory=Choice)
 
     def __post_init__(self) -> None:
@@ -99,45 +115,81 @@ def entry_of(function: str) -> str:
 
 
 class Shapes:
-    """Those of a list of tools, with all their slots and records and an index of their lists."""
+    """Those of a list of tools, with all their slots and records and an index of their lists.
 
-    def __init__(self, tools: Sequence[Tool]) -> None:
-        plain, self.slots, self.records = Simplifier(), list[Slot](), list[Record]()
-        self.calls = {
-            own["name"]: Call(
-                own["name"], own["description"], plain(own["parameters"], own["name"])
-            )
-            for own in (tool["function"] for tool in tools)
-        }
-        for name, call in self.calls.items():
-            first = len(self.slots)
-            call.arguments.shapes += self._shapes({"properties": {}} | call.schema, name)
-            for slot in self.slots[first:]:
-                slot.function = name
+    `unusable` says, by their names, why some tools are left out. If all are, that is an error.
+
+    Args:
+        trained_names: For tools that training knew under other names, those.
+    """
+
+    def __init__(self, tools: Sequence[Tool], trained_names: Mapping[str, str] = {}) -> None:
+        self.slots, self.records = list[Slot](), list[Record]()
+        self.unusable, self._choices = dict[str, str](), list[Choice]()
+        self.offered: dict[str, Call] = {}  # by the names that the list gives them
+        functions = [tool["function"] for tool in tools]
+        for function in functions:
+            name, description = function["name"], function["description"]
+            self.offered[name] = Call(trained_names.get(name, name), name, description)
+        usable, wasted = Budget(), Budget()
+        for function in functions:
+            self._budget = Budget()
+            try:
+                self._add(function)
+            except InputError as error:
+                self.unusable[function["name"]] = str(error)
+            wasted.check("the list of tools")  # so one tool that takes too long is let through
+            (wasted if function["name"] in self.unusable else usable).include(self._budget)
+            usable.check("the list of tools")
+        self.offered = {k: call for k, call in self.offered.items() if k not in self.unusable}
+        if self.unusable and not self.offered:
+            name, why = next(iter(self.unusable.items()))
+            raise InputError(f"the tool {shortened(name)} can't be used: {why}")
+        self.calls = {call.name: call for call in self.offered.values()}
+        for choice in self._choices if self.unusable else ():
+            kept = (s for s in choice.shapes if not isinstance(s, Call) or s.name in self.calls)
+            choice.shapes = list(kept)
+        self.slots = [slot for slot in self.slots if slot.function in self.calls]
+        self.records = [record for record in self.records if record.function in self.calls]
         self.formats = [f for f in FORMATS if any(slot.format == f for slot in self.slots)]
         self.index = ValueIndex((slot.place.rpartition(".")[2], slot.listed) for slot in self.slots)
 
+    def _add(self, function: Tool) -> None:
+        if function["parameters"] is None:
+            raise InputError("it is not a function")
+        call = self.offered[function["name"]]
+        self._function, call.schema = call.name, in_latest_draft(function["parameters"], call.name)
+        plain = Simplifier(call.schema, self._budget).plain(call.schema, call.name)
+        arguments = self._choice({"properties": {}} | plain, call.name)
+        if not any(isinstance(shape, Record) for shape in arguments.shapes):
+            raise InputError("no arguments can satisfy its schema")
+        call.arguments.shapes += arguments.shapes
+
     def _choice(self, schema: Schema, place: str) -> Choice:
-        if schema.keys() - {"description"}:
-            return Choice(list(self._shapes(schema, place)))
-        anything = Choice(list(self._shapes({"type": _ANY_TYPE[:3]}, place)))
-        anything.shapes += [Items(anything), Record(place, {}, {}, (), anything)]
-        return anything
+        if not schema.keys() - {"description", "default"}:
+            anything = Choice(list(self._shapes({"type": _ANY_TYPE[:3]}, place)))
+            anything.shapes += [Items(anything), Record(place, self._function, others=anything)]
+            return anything
+        self._choices.append(choice := Choice(list(self._shapes(schema, place))))
+        choice.ways = max(sum(map(_ways, choice.shapes)), 1)
+        check_limit(choice.ways, MAX_ALTERNATIVES, place, "alternatives or more")
+        return choice
 
     def _shapes(self, schema: Schema, place: str) -> Iterator[Shape]:
+        self._budget.spend(schema)
         shared = {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
         for option in schema.get("anyOf", ()):
-            yield from self._shapes(shared | option, place)
-        for kind in () if "anyOf" in schema else _types(schema):
+            yield from self._shapes(merged(option, shared, self._budget), place)
+        for kind in () if "anyOf" in schema or schema.get("enum") == [] else _types(schema):
             if kind == "array":
-                yield Items(
-                    self._choice(schema.get("items", {}), place), not schema.get("minItems")
-                )
+                items = self._choice(schema.get("items", {}), place)
+                yield Items(items, not schema.get("minItems"))
             elif kind == "object":
-                yield from self._nested_calls(schema) or self._records(schema, place)
+                yield from self._nested_calls(schema) or [self._record(schema, place)]
             else:
-                self.slots.append(_slot(schema | {"type": kind}, place))
-                yield self.slots[-1]
+                self.slots.append(slot := _slot(schema | {"type": kind}, place))
+                slot.function = self._function
+                yield slot
 
     def _nested_calls(self, schema: Schema) -> list[Shape]:
         """An object of a `name` among these tools', and of any `arguments`, is a call of that."""
@@ -145,22 +197,30 @@ class Shapes:
         if members.keys() != {"name", "arguments"} or "properties" in members["arguments"]:
             return []
         names = members["name"].get("enum", ())
-        return [self.calls[name] for name in names] if self.calls.keys() >= set(names) else []
+        return [self.offered[name] for name in names] if self.offered.keys() >= {*names} else []
 
-    def _records(self, schema: Schema, place: str) -> list[Shape]:
+    def _record(self, schema: Schema, place: str) -> Record:
         given, others = schema.get("properties", {}), schema.get("additionalProperties", {})
-        members = {name: self._choice(own, f"{place}.{name}") for name, own in given.items()}
-        is_open = "properties" not in schema and others is not False
-        record = Record(
-            place,
-            members,
-            {name: own.get("description", "") for name, own in given.items()},
-            [name for name in schema.get("required", ()) if not is_nullable(members.get(name))],
-            self._choice(others, place) if is_open else None,
-            {key_token(name): name for name in members},
-        )
+        record = Record(place, self._function, demanded=schema.get("required", ()))
+        for name, member in given.items():
+            choice = record.members[name] = self._choice(member, f"{place}.{name}")
+            record.keys[key_token(name)] = name
+            record.descriptions[name] = member.get("description", "")
+            if member.get("default") is not None:
+                record.defaults[name] = member["default"]
+            if len(member.get("enum", ())) == 1 and choice.shapes:
+                record.constants[name] = member["enum"][0]
+        if "properties" not in schema and others.get("enum") != []:
+            record.others = self._choice(others, place)
         self.records.append(record)
-        return [record]
+        return record
+
+
+def _ways(shape: Shape) -> int:
+    if isinstance(shape, Items):
+        return shape.choice.ways
+    inner = [*shape.members.values(), shape.others] if isinstance(shape, Record) else None
+    return 0 if inner is None else max([1, *(choice.ways for choice in inner if choice)])
 
 
 def _types(schema: Schema) -> list[str]:

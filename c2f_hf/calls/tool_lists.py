@@ -1,25 +1,23 @@
 """Lists of tools, however they are spelt, as OpenAI's list."""
 
-import functools
 import json
 import os
-import types
-import typing
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
-from importlib import import_module
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import MAX_TOOLS, InputError, check_limit, first_line, shortened
-from ..languages.spelled_json import unique_keys
+from ..errors import MAX_TOOLS, InputError, check_limit, shortened
+from ..files.spelled_json import unique_keys
+from .typed_functions import as_tool
 
 Tool = dict[str, Any]  # {"type": "function", "function": {"name", "description", "parameters"}}
 ToolSource = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 
 _PARAMETERS = ("parameters", "inputSchema", "input_schema")  # OpenAI's, MCP's, Anthropic's
 _WRAPPERS = ("result", "tools", "functions")  # around a list, as in MCP's reply to tools/list
-_FORMATS = {date: "date", time: "time", datetime: "date-time", timedelta: "duration"}
+_HINTS = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "dict": "object"}
+_HINTS |= dict.fromkeys(["list", "tuple", "set"], "array")
 
 
 def read_tools(source: ToolSource) -> list[Tool]:
@@ -45,7 +43,7 @@ def _tools(given: Any) -> list[Tool]:
     check_limit(len(given), MAX_TOOLS, "the list", "tools")
     functions: dict[str, Tool] = {}
     for number, tool in enumerate(given, 1):
-        function = _function(_described(tool) if callable(tool) else tool, number)
+        function = _function(as_tool(tool) if callable(tool) else tool, number)
         if functions.setdefault(function["name"], function) is not function:
             raise InputError(f"two tools are named {shortened(function['name'])}")
     return [{"type": "function", "function": function} for function in functions.values()]
@@ -54,35 +52,51 @@ def _tools(given: Any) -> list[Tool]:
 def _function(tool: Any, number: int) -> Tool:
     inner = tool.get("function", tool) if isinstance(tool, Mapping) else None
     name = inner.get("name") if isinstance(inner, Mapping) else None
+    if (
+        inner is tool
+        and isinstance(kind := tool.get("type"), str)
+        and kind != "function"
+        and not any(key in tool for key in _PARAMETERS)
+    ):
+        # Such as a web search that an LLM's host runs. With no parameters, it is of no use here.
+        return {
+            "name": str(name or f"{kind} (tool {number})"),
+            "description": "",
+            "parameters": None,
+        }
     if not inner or not isinstance(name, str) or not name.strip():
         raise InputError(f"tool {number} is not a function with a name")
     if not isinstance(description := inner.get("description") or "", str):
         raise InputError(f"the description of {shortened(name)} is not text")
     given = [inner[key] for key in _PARAMETERS if inner.get(key)]
     parameters = given[0] if given else {"type": "object", "properties": {}}
-    return {"name": name, "description": description, "parameters": parameters}
+    return {"name": name, "description": description, "parameters": _as_schema(parameters)}
 
 
-def _described(function: Callable[..., Any]) -> Tool:
-    """As transformers describes it. That knows no dates or times, so it is shown them as text."""
-    try:
-        hints = typing.get_type_hints(function)
-        formats = {name: format for name, hint in hints.items() if (format := _format_of(hint))}
-        stand_in = functools.wraps(function)(lambda: None)
-        stand_in.__annotations__ = hints | dict.fromkeys(formats, str)
-        tool = import_module("transformers.utils").get_json_schema(stand_in)
-    except Exception as error:  # transformers' own, for a missing hint or docstring
-        name = getattr(function, "__name__", type(function).__name__)
-        raise InputError(f"can't describe {name} as a tool: {first_line(error)}") from error
-    for name, schema in tool["function"]["parameters"]["properties"].items():
-        schema |= {"format": formats[name]} if name in formats else {}
-    return tool
+def _as_schema(parameters: Any) -> Any:
+    """xLAM lists the arguments themselves, with Python's types, as in `List[int], optional`."""
+    members = parameters.values() if isinstance(parameters, Mapping) else [None]
+    if not all(isinstance(m, Mapping) and isinstance(m.get("type"), str) for m in members):
+        return parameters
+    return {
+        "type": "object",
+        "properties": {name: _member(member) for name, member in parameters.items()},
+        "required": [
+            name
+            for name, member in parameters.items()
+            if "optional" not in member["type"].lower() and member.get("default", "") == ""
+        ],
+    }
 
 
-def _format_of(hint: Any) -> str | None:
-    """That of `date` and the like, or of `date | None`."""
-    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-    first, *others = (
-        [own for own in typing.get_args(hint) if own is not types.NoneType] if is_union else [hint]
-    )
-    return None if others else _FORMATS.get(first)
+def _member(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Its `default` is often an example or empty, so it is not kept."""
+    return {k: v for k, v in given.items() if k != "default"} | _of_hint(given["type"])
+
+
+def _of_hint(hint: str) -> dict[str, Any]:
+    outer, *inner = (_HINTS.get(word, word) for word in re.findall(r"[a-z]+", hint.lower()) or [""])
+    known = [kind for kind in inner if kind in _HINTS.values()]
+    if outer == "array" and known:
+        return {"type": "array", "items": _of_hint(hint.partition("[")[2][:200])}
+    return {"type": outer if outer in _HINTS.values() else list(dict.fromkeys(known)) or "string"}

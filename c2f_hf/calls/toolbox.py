@@ -3,12 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
 
+from ..languages.language_json import key_token
+from ..moments.formats import zoned
 from ..text.locales import Locale
+from ..text.privacy import Private
 from ..text.words import Utterance
 from .call_grammar import STRUCTURE
 from .call_spelling import Spelling
@@ -45,6 +48,36 @@ class Toolbox:
     def tools_text(self) -> str:
         return json.dumps(self.tools, indent=2, ensure_ascii=False) + "\n"
 
+    def listed(self) -> set[str]:
+        """Every name and value that the schemas show, a key also as a sketch has it."""
+        shown, waiting = set[str](), list[Any]([self.tools])
+        for node in waiting:
+            if isinstance(node, dict):
+                shown.update(node, map(key_token, node))
+                waiting += node.values()
+            elif isinstance(node, list):
+                waiting += node
+            else:
+                shown.add(str(node))
+        return shown
+
+    def without(self, private: Private) -> Self:
+        def kept(words: list[str]) -> list[str]:
+            return [word for word in words if not private.is_in(word)]
+
+        lessons = self.lessons
+        implied = {
+            place: {
+                value: kept(words) for value, words in told.items() if value not in private.values
+            }
+            for place, told in lessons.implied.items()
+        }
+        words = {function: kept(words) for function, words in lessons.words.items()}
+        lessons = replace(
+            lessons, words=words, value_words=kept(lessons.value_words), implied=implied
+        )
+        return replace(self, lessons=lessons)
+
     @cached_property
     def shapes(self) -> Shapes:
         return Shapes(self.tools)
@@ -79,9 +112,20 @@ class Toolbox:
         return value and self.written(value, slot, findings.now)
 
     def written(self, value: str, slot: Slot, now: datetime) -> str | None:
-        if slot.format in ("time", "date-time") and self.lessons.has_seconds:
-            value += ":00" * (value.count(":") == 1)
-        if slot.format == "date-time" and now.tzinfo:
-            moment = datetime.fromisoformat(value).replace(tzinfo=now.tzinfo)
-            value = moment.isoformat()
-        return slot.admitted(value) if slot.format else value
+        """In the first of its spellings that the slot admits."""
+        if slot.format == "date-time":
+            try:
+                moment = zoned(datetime.fromisoformat(value), now.tzinfo)
+                in_utc = moment.astimezone(UTC).replace(tzinfo=None).isoformat() + "Z"
+            except (OverflowError, ValueError):  # in the first or the last year
+                return None
+            spellings = [moment.isoformat(), in_utc, moment.replace(tzinfo=None).isoformat(), value]
+        elif slot.format == "time" and value.count(":") == 1:
+            spellings = (
+                [value + ":00", value] if self.lessons.has_seconds else [value, value + ":00"]
+            )
+        elif slot.format:
+            spellings = [value]
+        else:
+            return value
+        return next(filter(None, map(slot.admitted, spellings)), None)

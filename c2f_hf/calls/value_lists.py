@@ -13,6 +13,7 @@ from ..text.words import Utterance
 _UNSPOKEN = regex.compile(r"[^\p{L}\p{N}\p{Mc}\p{S}#%&]|[`^]")  # so "wi-fi" is "WiFi"; C# is not C
 _ACCENT = regex.compile(r"(?<=\p{Latin}|\p{Greek})\p{Mn}+")
 _ONE_TYPO, _TWO_TYPOS = 5, 12  # the letters that a value needs, to be recognised despite them
+_VOWELS = "aeiouyаяи"
 _MOST_WORDS = 12  # of a value
 _MOST_LOOKUPS = 200  # for near matches, in one request
 _CURRENCIES = {
@@ -107,7 +108,7 @@ class ValueIndex:
                 scorer=fuzz.distance.OSA.distance,
                 score_cutoff=most,
             )
-            if _digits(value) == _digits(text)
+            if _digits(value) == _digits(text) and not _differs_in_ending(value, text)
         )
         return found[:1] if len(found) < 2 or found[0][0] < found[1][0] else []
 
@@ -126,6 +127,16 @@ def _singulars(text: str) -> list[str]:
     return [
         text[: -len(end)] for end in ("s", "es") if text.endswith(end) and len(text) > len(end) + 2
     ]
+
+
+def _differs_in_ending(one: str, other: str) -> bool:
+    """That makes another name, and no slip: Kowalska and Kowalski, Petrov and Petrova."""
+    short, long = sorted((one, other), key=len)
+    return long[-1] in _VOWELS and (
+        short[-1] in _VOWELS
+        if short[:-1] == long[:-1]
+        else short == long[:-1] and short[-1] != long[-1]
+    )
 
 
 def _digits(text: str) -> list[str]:

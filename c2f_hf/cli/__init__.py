@@ -14,6 +14,9 @@ from wrapt import register_post_import_hook
 from .. import __version__
 from ..errors import InputError, first_line
 from . import check, demo, evaluate, explain, export, parse, push, serve, train
+from .files import check_files
+from .flags import parsing_options
+from .terminal import PrintableLog, printable
 
 _COMMANDS = {
     "parse": parse,
@@ -66,11 +69,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(args: argparse.Namespace) -> int:
     register_post_import_hook(_silence, "transformers")  # which some commands never import
     logger, handler = logging.getLogger("c2f_hf"), logging.StreamHandler()
+    handler.setFormatter(PrintableLog())
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         if sys.stdout is None and args.command in ("parse", "check", "evaluate"):
             raise InputError("standard output is closed, so the results would be lost")
+        check_files(args)
+        parsing_options(args)
         status = _COMMANDS[vars(args).pop("command")].run(args)
         print(end="", flush=True)  # so that a failure shows here, and not as Python exits
         return status
@@ -81,7 +87,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"c2f: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"c2f: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return 2
 
 

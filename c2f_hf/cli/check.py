@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..training.arguments import ReadingArguments, ToolArguments
 from .flags import add_database, add_fields, read_file
+from .terminal import printable
 
 _CASES_SHOWN = 20
 
@@ -29,10 +30,10 @@ def run(args: argparse.Namespace) -> int:
     from ..data.checks import announce, check, summarize
     from ..data.request_language import choose_locale
     from ..data.schema_rows import describe_tables, over_tables
-    from ..languages.database import open_database
     from ..languages.language_tables import TableLanguage
     from ..languages.registry import choose_language
     from ..runtime.options import moment
+    from ..tables.database import open_database
 
     paths = (args.file, args.validation_file, args.test_file)
     train, *others = files = [read_file(path, args) for path in paths if path is not None]
@@ -56,5 +57,5 @@ def run(args: argparse.Namespace) -> int:
             worked = WorkedPairs.of(pairs, toolbox, moment(args.now))
             lines += worked.report(toolbox, most, is_training=pairs is train)
             problems.append(worked.problems)
-    print(*lines, sep="\n")
+    print(printable("\n".join(lines)))
     return 2 if any(problems) else 0

@@ -1,13 +1,15 @@
 """Try a parser in the browser. The page is served to this computer only."""
 
 import argparse
+import socket
+from contextlib import suppress
 
-from ..errors import InputError, first_line
+from ..errors import InputError
 from ..training.arguments import ReadingArguments
-from .flags import add_fields, add_parsing, parsing_options, read_file
+from .flags import add_fields, add_hosts, add_parsing, parsing_options, read_file
 from .ports import listen
 
-_HOST = "127.0.0.1"
+_HOST, _USUAL_PORTS = "127.0.0.1", range(7860, 7960)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--examples", metavar="FILE", help="pairs, some of whose requests are shown to be clicked"
     )
+    add_hosts(parser)
     add_parsing(parser, always_runs=True)
     add_fields(parser, ReadingArguments)
 
@@ -23,26 +26,31 @@ def run(args: argparse.Namespace) -> int:
     from ..pages.demo import build_demo
     from ..pages.introduction import MOST_EXAMPLES
 
-    if args.port is not None:
-        listen(_HOST, args.port).close()  # for its error, which is plainer than Gradio's
-    examples = None
-    if args.examples:
-        texts = [text for text in read_file(args.examples, args).utterances if text]
-        examples = texts[:: max(len(texts) // MOST_EXAMPLES, 1)][:MOST_EXAMPLES]
-    app = build_demo(args.model, revision=args.revision, examples=examples, **parsing_options(args))
-    from gradio.themes import Default
+    with _listener(args.port) as listener:
+        examples = None
+        if args.examples:
+            texts = [text for text in read_file(args.examples, args).utterances if text]
+            examples = texts[:: max(len(texts) // MOST_EXAMPLES, 1)][:MOST_EXAMPLES]
+        options = parsing_options(args)
+        demo = build_demo(args.model, revision=args.revision, examples=examples, **options)
+        import gradio
+        from fastapi import FastAPI
 
-    try:
-        _, url, _ = app.launch(
-            server_name=_HOST,
-            server_port=args.port,
-            share=False,
-            theme=Default(font=["system-ui"], font_mono=["monospace"]),  # no fonts from the web
-            quiet=True,
-            prevent_thread_lock=True,
+        from ..serving.listening import new_server, serve
+
+        theme = gradio.themes.Default(
+            font=["system-ui"], font_mono=["monospace"]
+        )  # none from the web
+        app = gradio.mount_gradio_app(
+            FastAPI(openapi_url=None), demo, "", theme=theme, ssr_mode=False
         )
-    except (OSError, OverflowError) as error:
-        raise InputError(f"can't serve the demo ({first_line(error)}): try --port") from None
-    print(url, flush=True)
-    app.block_thread()
+        # An open page holds a stream of events, which would keep the server from ending.
+        serve(new_server(app, args.allow_host, timeout_graceful_shutdown=1), listener, "/")
     return 0
+
+
+def _listener(port: int | None) -> socket.socket:
+    for usual in _USUAL_PORTS if port is None else ():
+        with suppress(InputError):
+            return listen(_HOST, usual)
+    return listen(_HOST, port or 0)

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-from pathlib import Path
 
-from ..errors import InputError
 from ..training.arguments import ReadingArguments
-from .flags import add_fields, add_model, read_file, write_file
+from .files import check_outputs, write_file
+from .flags import add_fields, add_model, read_file
 from .trees import dependency_parser, evaluate_trees
 
 
@@ -23,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--database",
         metavar="FILE",
-        help="a SQLite or CSV file that the queries are for; adds execution accuracy",
+        help="the queries' tables: SQLite, CSV, xlsx, JSON or Parquet; adds execution accuracy",
     )
     parser.add_argument(
         "--now", metavar="TIME", help="what dates count from, unless a row has a `now`"
@@ -37,17 +36,14 @@ def run(args: argparse.Namespace) -> int:
     from ..data.schema_rows import with_schemas_for
     from ..data.worked_calls import as_expected
     from ..evaluation.scoring import score_parser
-    from ..languages.database import open_database
     from ..pages.report import report
     from ..runtime.options import moment
     from ..runtime.parser import Parser
+    from ..tables.database import open_database
     from ..tables.table_codec import TableCodec
 
-    taken = [Path(path).resolve() for path in (args.test_file, args.database) if path]
-    for flag, path in (("--predictions", args.predictions), ("--report", args.report)):
-        if path and Path(path).resolve() in taken:
-            raise InputError(f"{flag} would overwrite {path}, which this command also uses")
-        taken += [Path(path).resolve()] if path else []
+    if args.corpus:
+        check_outputs(args, get_corpus(args.corpus).local_files())
     if parts := dependency_parser(args):
         evaluate_trees(parts, args)
         return 0

@@ -1,10 +1,11 @@
 """Write a page that shows how one utterance is parsed."""
 
 import argparse
-from pathlib import Path
+import sys
 
-from ..errors import InputError
-from .flags import add_parsing, parsing_options, write_file
+from .files import write_file
+from .flags import add_parsing, parsing_options
+from .terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +19,10 @@ def run(args: argparse.Namespace) -> int:
     from ..pages.explanation import explain
     from ..runtime.parser import Parser
 
-    if args.database and Path(args.output).resolve() == Path(args.database).resolve():
-        raise InputError(f"--output would overwrite {args.output}, which this command also uses")
     parser = Parser.from_pretrained(args.model, revision=args.revision)
     explanation = explain(parser, args.text, sketch=args.sketch, **parsing_options(args))
     write_file(args.output, explanation.to_html())
-    print(explanation.output)
+    print(printable(explanation.output))
+    if explanation.abstained:
+        print("c2f: the parser abstains from this output", file=sys.stderr)
     return 0

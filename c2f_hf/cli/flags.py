@@ -3,11 +3,9 @@
 import argparse
 import dataclasses
 import typing
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
-from ..runtime.carried_code import write_files
+from ..runtime.options import Options, moment
 from ..training.arguments import flag_name
 
 if TYPE_CHECKING:
@@ -54,14 +52,17 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 def add_database(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--database", metavar="FILE", help="a SQLite or CSV file that the queries are for"
+        "--database", metavar="FILE", help="the queries' tables: SQLite, CSV, xlsx, JSON or Parquet"
     )
 
 
 def add_parsing(parser: argparse.ArgumentParser, *, always_runs: bool = False) -> None:
     """The model, and the options of a `Parser` that `parsing_options` gathers."""
     parser.add_argument(
-        "--min-confidence", type=float, metavar="X", help="below this, give no answer"
+        "--min-confidence",
+        type=float,
+        metavar="X",
+        help="below this, give no answer (default: with tools, what training chose)",
     )
     add_database(parser)
     if not always_runs:
@@ -73,9 +74,22 @@ def add_parsing(parser: argparse.ArgumentParser, *, always_runs: bool = False) -
     add_model(parser)
 
 
+def add_hosts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also answer requests for this host, and from its pages; may be repeated",
+    )
+
+
 def parsing_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Raises `InputError` for one that is out of range."""
     names = ("num_beams", "min_confidence", "database", "run", "tools", "now")
-    return {name: getattr(args, name) for name in names if name in args}
+    options = {name: getattr(args, name) for name in names if name in args}
+    moment(Options.of(**options).now)
+    return options
 
 
 def read_file(path: str, args: argparse.Namespace) -> "Pairs":
@@ -84,15 +98,3 @@ def read_file(path: str, args: argparse.Namespace) -> "Pairs":
     from ..data.pairs import read_pairs
 
     return read_pairs(path, Wanted(args.utterance_column, args.target_column), args.encoding)
-
-
-def write_file(path: str, text: str) -> None:
-    """Whole or not at all, so that a full disk doesn't cost an earlier file of that name."""
-    file = Path(path).expanduser()
-    try:
-        if file.exists() and not file.is_file():  # such as /dev/stdout
-            file.write_text(text, "utf-8")
-        else:
-            write_files(file.resolve().parent, {file.resolve().name: text.encode()})
-    except OSError as error:
-        raise InputError(f"can't write {path}: {error.strerror}") from None

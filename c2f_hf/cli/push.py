@@ -10,13 +10,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "repo_id", metavar="REPO", help="the repository, created if it doesn't exist"
     )
-    parser.add_argument("--private", action="store_true", help="make the repository private")
+    visibility = parser.add_mutually_exclusive_group()
+    visibility.add_argument("--private", action="store_true", help="the default")
+    visibility.add_argument("--public", action="store_true", help="let the repository be public")
     parser.add_argument("--revision", help="publish to this branch")
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..hub.publishing import check_access, push
+    from ..hub.access import check_access
+    from ..runtime.checkpoint import locate
 
-    check_access(args.repo_id)
-    print(push(args.checkpoint, args.repo_id, private=args.private, revision=args.revision))
+    locate(args.checkpoint)
+    check_access(args.repo_id, public=args.public)
+    from ..hub.publishing import push
+
+    print(push(args.checkpoint, args.repo_id, public=args.public, revision=args.revision))
     return 0

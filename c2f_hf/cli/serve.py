@@ -1,12 +1,18 @@
 """Serve a parser over HTTP, to any OpenAI client. If C2F_API_KEY is set, requests need that key."""
 
 import argparse
+import ipaddress
+import logging
 import os
 from pathlib import Path
 
 from ..errors import InputError
-from .flags import add_parsing, parsing_options
+from .flags import add_hosts, add_parsing, parsing_options
 from .ports import listen
+
+logger = logging.getLogger(__name__)
+
+_KEY_VARIABLE = "C2F_API_KEY"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--log-requests", action="store_true", help="log each request's text and result"
     )
+    add_hosts(parser)
     add_parsing(parser)
 
 
@@ -27,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         from ..serving.app import Service
         from ..serving.batching import Batcher
-        from ..serving.listening import API_KEY_VARIABLE, serve
+        from ..serving.listening import new_server, serve
     except ModuleNotFoundError as error:
         raise InputError(f"the server needs {error.name}: install c2f_hf[serve]") from None
 
@@ -42,10 +49,20 @@ def run(args: argparse.Namespace) -> int:
             defaults["tools"] = read_tools(args.tools)
         # So that a mistake in the flags shows now, and the first request finds everything loaded.
         is_schema_due = parser.codec.language.is_over_tables and not args.database
-        parser("hello", **defaults, schema="CREATE TABLE t (c)" if is_schema_due else None)
+        first = parser("hello", **defaults, schema="CREATE TABLE t (c)" if is_schema_due else None)
+        for tool, why in first.get("unusable_tools", {}).items():
+            logger.warning("The tool %r is left out: %s", tool, why)
         folder = Path(args.model).expanduser()
         name = folder.resolve().name if folder.exists() else args.model
-        key = os.environ.get(API_KEY_VARIABLE, "").strip()
-        batcher = Batcher(parser, defaults, args.max_queue)
-        serve(Service(batcher, name, key, args.log_requests), listener)
+        key, address = os.environ.get(_KEY_VARIABLE, "").strip(), listener.getsockname()[0]
+        if not key and not ipaddress.ip_address(address).is_loopback:
+            logger.warning(
+                "Warning: listening on %s with no API key, so anyone who can reach it may use it. "
+                "Set %s to demand one.",
+                address,
+                _KEY_VARIABLE,
+            )
+        hosts = [] if args.host in ("localhost", "127.0.0.1", "::1") else [args.host]
+        service = Service(Batcher(parser, defaults, args.max_queue), name, key, args.log_requests)
+        serve(new_server(service.app(), [*hosts, *args.allow_host]), listener, "/v1")
     return 0

@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..training.settling import settled
+
+    settled(TrainingArguments(**vars(args)))
     import torch
 
     from ..training.run import train

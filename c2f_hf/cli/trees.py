@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..training.arguments import flag_name
-from .flags import write_file
+from .files import write_file
 
 _FOR_PROGRAMS = "num_beams min_confidence database run tools now json report bleu".split()
 

@@ -59,9 +59,11 @@ class WorkedPairs:
         ]
         shown = toolbox.lessons.words.keys() | {name for row in self.rows for name in row.functions}
         unshown = [name for name in toolbox.shapes.calls if name not in shown and is_training]
+        unusable = [f"{name}: {why}" for name, why in toolbox.shapes.unusable.items()]
         fate = "left out of training" if is_training else "still counted in evaluation"
         return [
             f"{self.usable.name}: {len(self.rows):,} pairs suit the {len(toolbox.tools):,} tools",
+            *cases("tools can't be used", unusable, most),
             *cases(f"rows break the schema, and are {fate}", broken, most),
             *cases(f"values can't be read from their requests ({_ISO_NEEDS})", unread, most),
             *cases("functions have no example", unshown, most),

@@ -1,27 +1,40 @@
-"""Conversations, as OpenAI, Anthropic, TRL and ShareGPT keep them for fine-tuning."""
+"""Conversations that are kept for fine-tuning, as pairs and tools."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files.delimited import Row
-from ..languages.spelled_json import dump_json, load_json
+from ..files.spelled_json import dump_json, load_json
 from .columns import now_column
+from .messages import (
+    ASSISTANT,
+    USER,
+    Message,
+    calls_of,
+    is_request,
+    is_taught,
+    role_of,
+    text_of,
+    tools_in_prompt,
+    unwrapped,
+)
 
-Message = dict[str, Any]
-
-_USER = ("user", "human")
-_ASSISTANT = ("assistant", "gpt", "model", "function_call")
 _NO_CALL = "[]"
 _TOOL_COLUMNS = ("tools", "functions")
+
+
+def is_xlam(names: Iterable[str]) -> bool:
+    """Whether these are the columns of xLAM's layout, whose rows have tools as chats do."""
+    return {*names} >= {"query", "answers", "tools"}
 
 
 def is_chat(value: Any) -> bool:
     turns = value if isinstance(value, list) else ()
     is_messages = all(isinstance(turn, dict) for turn in turns)
-    return is_messages and any(_role(turn) in _USER + _ASSISTANT for turn in turns)
+    return is_messages and any(role_of(turn) in USER + ASSISTANT for turn in turns)
 
 
 def chat_rows(header: Row, body: list[Row], note: Callable[[str], None]) -> list[Row] | None:
@@ -42,19 +55,21 @@ def chat_rows(header: Row, body: list[Row], note: Callable[[str], None]) -> list
         chats = [(row.number, [t for k in found for t in _turns(row, k)]) for row in body]
 
     exchanges = [
-        (number or body[turn].number, said, reply)
+        (number or body[exchange.place].number, exchange)
         for number, turns in chats
-        for turn, said, reply in _exchanges(turns, number)
+        for exchange in _exchanges(turns, number)
     ]
     if len(exchanges) > len(chats):
         note("each user's message was read on its own, without the turns before it")
-    calls = [_calls(reply, number) for number, _, reply in exchanges]
-    if any(calls) and not all(calls):
+    if not all(is_taught(unwrapped(turn)) for _, turns in chats for turn in turns):
+        note("replies with `weight: 0` were skipped")
+    has_calls = [bool(exchange.calls) for _, exchange in exchanges]
+    if any(has_calls) and not all(has_calls):
         note(f"a reply with no tool call was read as {_NO_CALL}")
-    rows = [Row(0, ["utterance", "target"])] + [
-        Row(number, [_text(said), call or (_NO_CALL if any(calls) and reply else _text(reply))])
-        for (number, said, reply), call in zip(exchanges, calls, strict=True)
-    ]
+    rows, offers_tools = [Row(0, ["utterance", "target"])], any(has_calls)
+    for number, (_, request, reply, calls) in exchanges:
+        otherwise = _NO_CALL if offers_tools and reply is not None else reply or ""
+        rows.append(Row(number, [request, calls or otherwise]))
     if (now := now_column(header)) is None:
         return rows
     times = {0: "now"} | {row.number: row.cell(now) for row in body}
@@ -68,6 +83,10 @@ def chat_tools(header: Row, body: list[Row], note: Callable[[str], None]) -> lis
     for row in body:
         for column in columns:
             cells.setdefault(row.cell(column), row.number)
+        for chat in (_cell(cell) for cell in row.cells if "<tools>" in cell):
+            for turn in chat if is_chat(chat) else ():
+                for text in tools_in_prompt(unwrapped(turn)):
+                    cells.setdefault(text, row.number)
 
     first: dict[str, tuple[int, Any]] = {}
     conflicts: dict[str, int] = {}
@@ -123,41 +142,38 @@ def _turns(row: Row, column: int) -> list[Message]:
     return turns
 
 
-def _role(turn: Message) -> str:
-    return str(turn.get("role", turn.get("from"))).lower()
+class _Exchange(NamedTuple):
+    place: int  # of the request in its chat
+    request: str
+    reply: str | None  # its text, if there is one
+    calls: str  # one as an object, several as a list, and none as no text
 
 
-def _content(turn: Message) -> list[Message]:
-    content = turn.get("content", turn.get("value")) or ""
-    parts = content if isinstance(content, list) else [content]
-    return [part if isinstance(part, dict) else {"text": part} for part in parts]
-
-
-def _text(turn: Message) -> str:
-    return "\n".join(str(part["text"]) for part in _content(turn) if "text" in part)
-
-
-def _exchanges(turns: list[Message], number: int) -> Iterator[tuple[int, Message, Message]]:
-    """Each user's message with its place and its reply, which is empty if there is none."""
-    # Anthropic gives a tool's result as a user's message with no text.
-    if not any(_role(turn) in _USER and _text(turn) for turn in turns):
+def _exchanges(turns: list[Message], number: int) -> Iterator[_Exchange]:
+    """Each user's message with its reply, unless that is not to be learned."""
+    turns = [*map(unwrapped, turns)]
+    if not (asked := [place for place, turn in enumerate(turns) if is_request(turn)]):
         raise InputError(f"row {number or 1} has no text from the user")
-    for place, (said, reply) in enumerate(pairwise([*turns, {}])):
-        if _role(said) in _USER and _text(said):
-            yield place, said, reply if _role(reply) in _ASSISTANT else {}
+    for place, end in pairwise([*asked, len(turns)]):
+        answer = turns[place + 1 : end]
+        replies = [turn for turn in answer if role_of(turn) in ASSISTANT]
+        try:
+            calls = _first_calls(answer)
+        except ValueError:
+            raise InputError(f"row {number} has a tool call with no name, or broken JSON") from None
+        if calls or all(map(is_taught, replies)):
+            text = dump_json(calls[0] if len(calls) == 1 else calls) if calls else ""
+            yield _Exchange(
+                place, text_of(turns[place]), text_of(replies[0]) if replies else None, text
+            )
 
 
-def _calls(reply: Message, number: int) -> str:
-    """One call as an object, several as a list, and none as no text."""
-    try:
-        given = [call.get("function", call) for call in reply.get("tool_calls") or ()]
-        given += [reply["function_call"]] if reply.get("function_call") else []
-        given += [part for part in _content(reply) if part.get("type") == "tool_use"]
-        calls = []
-        for call in given:
-            arguments = call.get("arguments", call.get("input")) or {}
-            arguments = load_json(arguments) if isinstance(arguments, str) else arguments
-            calls.append({"name": call["name"].strip(), "arguments": arguments})
-    except (ValueError, KeyError, AttributeError, TypeError):
-        raise InputError(f"row {number} has a tool call with no name, or broken JSON") from None
-    return dump_json(calls[0] if len(calls) == 1 else calls) if calls else ""
+def _first_calls(answer: list[Message]) -> list[dict[str, Any]]:
+    """Those before any result, which later ones may draw on. Text may come before them."""
+    calls: list[dict[str, Any]] = []
+    for turn in answer:
+        if role_of(turn) in ASSISTANT:
+            calls += calls_of(turn) if is_taught(turn) else []
+        elif calls:
+            break
+    return calls

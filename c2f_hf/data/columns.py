@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..files.delimited import Row
-from ..languages.sql_schema import is_schema
+from ..languages.sql_definitions import is_schema
 
 # Usual column names, folded by `_fold`, from the most telling group to the least.
 _UTTERANCE_NAMES = (
@@ -29,17 +29,6 @@ _RESPELLED_TIME = re.compile(
     r"(\d{1,4}[-/. ]+(\d\d?|[^\W\d]{3,9})[-/. ]+|[^\W\d]{3,9} \d\d?, )\d{1,4}\b.*|1\d{9}(\d{3})*"
 )
 _NOT_ISO = "which is not a time written as 2026-03-04T09:30 or 2026-03-04"
-
-
-class Unusable(str):
-    """A cell that is refused if it is read as an utterance or a target."""
-
-    cause: str
-
-    def __new__(cls, text: str, cause: str) -> "Unusable":
-        cell = super().__new__(cls, text)
-        cell.cause = cause
-        return cell
 
 
 class Wanted(NamedTuple):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import tomllib
 from collections import Counter
@@ -81,6 +82,14 @@ class Corpus:
                     pairs.utterances.append(row["request"])
                     pairs.targets.append(target)
         return pairs
+
+    def local_files(self) -> list[str]:
+        """Where its files are, if they are bundled or the user keeps them."""
+        names = [self.database, *(self.parallel or ())]
+        for where in self.splits.values():
+            names += where if isinstance(where, list) else [where]
+        folder = _HERE if self.bundled else os.environ.get("C2F_DATA_DIR")
+        return [str(Path(folder, name)) for name in names if folder and isinstance(name, str)]
 
     def database_file(self) -> Path | None:
         return corpus_file(self.database) if self.database else None

@@ -7,9 +7,9 @@ it, and would only teach a parser to leave it out at random.
 from collections import Counter
 from collections.abc import Sequence
 
-from ..languages.database import Database
 from ..languages.language_tables import TableLanguage
 from ..languages.sql_layout import COLUMN
+from ..tables.database import Database
 from ..text.language import Split
 
 _MOST_RUN = 2_000  # examples

@@ -6,7 +6,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,12 +15,12 @@ import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
 from ..errors import InputError
-from ..files.delimited import Row
-from ..files.text_encodings import decode
-from .chats import chat_rows, chat_tools
-from .columns import Unusable, Wanted, lay_out
+from ..files.delimited import Row, Unusable
+from ..files.text_encodings import decode, without_fence
+from .chats import chat_rows, chat_tools, is_xlam
+from .columns import Wanted, lay_out
 from .delimited_pairs import read_delimited_pairs
-from .rasa import is_rasa, read_rasa
+from .rasa import RASA_HEADER, is_rasa, read_rasa, read_rasa_folder
 from .records import read_dataset, read_json
 from .workbook import read_workbook
 
@@ -28,7 +28,6 @@ logger = logging.getLogger(__name__)
 
 PairSource: TypeAlias = str | os.PathLike[str] | Dataset
 
-_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)  # as pasted from a chat or a page
 _JSON_START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*\{|\[\s*\[\s*")')
 
 
@@ -42,6 +41,7 @@ class Pairs:
         tools: The functions that a file of chats defines, as it spells them.
         schemas: The `CREATE TABLE` text of each, if the source has a `schema` column of those.
         relations: In a treebank, the label of each word's arc.
+        has_typed_values: False if the source can't say whether a value is a number or text.
     """
 
     name: str
@@ -52,22 +52,17 @@ class Pairs:
     tools: list[Any] | None = None
     schemas: list[str] | None = None
     relations: list[list[str]] | None = None
+    has_typed_values: bool = True
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def select(self, indices: Iterable[int]) -> "Pairs":
         kept = list(indices)
-        return Pairs(
-            self.name,
-            [self.rows[index] for index in kept],
-            [self.utterances[index] for index in kept],
-            [self.targets[index] for index in kept],
-            None if self.nows is None else [self.nows[index] for index in kept],
-            self.tools,
-            None if self.schemas is None else [self.schemas[index] for index in kept],
-            None if self.relations is None else [self.relations[index] for index in kept],
-        )
+        names = "rows", "utterances", "targets", "nows", "schemas", "relations"
+        columns = {name: column for name in names if (column := getattr(self, name)) is not None}
+        chosen: dict[str, Any] = {name: [c[k] for k in kept] for name, c in columns.items()}
+        return replace(self, **chosen)
 
     def to_dataset(self) -> Dataset:
         columns: dict[str, list] = {"utterance": self.utterances, "target": self.targets}
@@ -87,8 +82,8 @@ def load_pairs(
 ) -> Dataset:
     """Read a file of pairs into "utterance" and "target", and "now" and "schema" if it has them.
 
-    The file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet or Rasa's `nlu.yml`. Cells stay text. A
-    row with one empty cell is kept.
+    The file is CSV, TSV, JSON, JSON Lines, xlsx, Parquet, or Rasa's `nlu.yml` or a folder of those.
+    Cells stay text. A row with one empty cell is kept.
 
     Args:
         source: The file, or a `datasets.Dataset`.
@@ -123,10 +118,14 @@ def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | No
         if not any(wanted) and (exchanges := chat_rows(rows[0], rows[1:], note)):
             tools = chat_tools(rows[0], rows[1:], note)
             rows, has_header = exchanges, True
+        elif has_header and is_xlam(rows[0].cells):
+            tools = chat_tools(rows[0], rows[1:], note)
+        is_from_rasa = rows[0] is RASA_HEADER
         layout = lay_out(rows, wanted, note, has_header=has_header)
         nows = None if layout.now is None else [_time(row, layout.now) for row in layout.body]
         schemas = None if layout.schema is None else [_tidy(r, layout.schema) for r in layout.body]
         pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools, schemas)
+        pairs = replace(pairs, has_typed_values=not is_from_rasa)
         for row in layout.body:
             said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
             pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
@@ -144,6 +143,8 @@ def _read_file(
     path: Path, wanted: Wanted, encoding: str | None, note: Callable[[str], None]
 ) -> tuple[list[Row], bool]:
     """The rows, and whether the first is surely a header. The content decides the format."""
+    if path.is_dir():
+        return read_rasa_folder(path, encoding, note), True
     content = path.read_bytes()
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, wanted, note), False
@@ -158,14 +159,12 @@ def _read_file(
             raise InputError(f"is not a readable Parquet file ({error})") from None
         # pandas keeps its index in a column such as __index_level_0__.
         return read_dataset(Dataset(table.select([c for c in table.column_names if c[:2] != "__"])))
-    text = decode(content, encoding, note)
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1]
+    text = without_fence(decode(content, encoding, note))
     suffix, starts_as_json = path.suffix.lower(), _JSON_START.match(text)
     # JSON is YAML too, so under that suffix it may be rows or Rasa's data.
     is_yaml = suffix in (".yml", ".yaml") and (not starts_as_json or '"nlu"' in text)
     if text.strip() and (is_yaml or is_rasa(text)):
-        return read_rasa(text, note), True
+        return read_rasa({"": text}, note), True
     if text.strip() and (suffix in (".json", ".jsonl", ".ndjson") or starts_as_json):
         return read_json(text, wanted)
     return read_delimited_pairs(text, wanted, note), False

@@ -3,7 +3,9 @@
 import json
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
@@ -11,7 +13,11 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from ..errors import MAX_CHARACTERS, InputError, check_limit
 from ..files.delimited import Row, lines_of
-from ..languages.spelled_json import dump_json, load_json
+from ..files.spelled_json import dump_json, load_json
+from ..files.text_encodings import decode
+from .untyped_values import as_number
+
+RASA_HEADER = Row(0, ["utterance", "target"])
 
 _MAX_NAME = 1_000  # characters, since a name is written out again for each example
 _MAX_GROWTH = 10  # how many times longer aliases may make a file
@@ -45,37 +51,71 @@ def is_rasa(text: str) -> bool:
     return bool(_YAML_START.match(text) and _NLU_KEY.search(text))
 
 
-def read_rasa(text: str, note: Callable[[str], None]) -> list[Row]:
-    """A header, and each example with its call, numbered by its line."""
-    reader = _Reader(text)
-    reader.read()
-    if reader.skipped:
-        names = list(reader.skipped)
-        more = f" and {len(names) - 10} more" if names[10:] else ""
-        note(f"only examples and synonyms were read, not {', '.join(names[:10])}{more}")
-    for problem, lines in reader.doubts.items():
-        more = f" (lines like it: {len(lines) - 1})" if lines[1:] else ""
-        note(f"line {lines[0]} {problem}{more}")
-    if not reader.examples:
+def read_rasa_folder(folder: Path, encoding: str | None, note: Callable[[str], None]) -> list[Row]:
+    """All its files that have an `nlu` key. Of a whole project, those under `data`."""
+    root, texts = folder / "data" if (folder / "data").is_dir() else folder, {}
+    for path in sorted(root.rglob("*")):
+        name = path.relative_to(folder)
+        if path.suffix.lower() in (".yml", ".yaml") and not any(p[0] == "." for p in name.parts):
+            with _in_file(str(name)):
+                if _NLU_KEY.search(text := decode(path.read_bytes(), encoding, note)):
+                    texts[str(name)] = text
+    if not texts:
+        raise InputError("is a folder, and holds none of Rasa's files with an 'nlu' key")
+    return read_rasa(texts, note)
+
+
+@contextmanager
+def _in_file(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}" if name else str(error)) from None
+
+
+def read_rasa(texts: Mapping[str, str], note: Callable[[str], None]) -> list[Row]:
+    """A header, and each example with its call, numbered by its line. Texts are by file name."""
+    examples, synonyms = list[_Example](), dict[str, str]()
+    for name, text in texts.items():
+        with _in_file(name):
+            (reader := _Reader(text)).read()
+        for remark in reader.remarks():
+            note(f"{name}: {remark}" if name else remark)
+        examples += reader.examples
+        synonyms |= reader.synonyms
+    if not examples:
         raise InputError("has no examples of an intent under 'nlu'")
 
     # As in Rasa, a value that one annotation gives holds wherever that text is annotated.
+    entities = [entity for example in examples for entity in example.entities]
     annotated = {
-        (entity.name, entity.text.lower()): entity.value
-        for example in reader.examples
-        for entity in example.entities
-        if entity.value not in (None, entity.text)
+        (e.name, e.text.lower()): e.value for e in entities if e.value not in (None, e.text)
     }
 
-    def value_of(entity: _Entity) -> Any:
+    def text_of(entity: _Entity) -> Any:
         if entity.value is not None:
             return entity.value
         said = entity.text.lower()
-        return reader.synonyms.get(said) or annotated.get((entity.name, said), entity.text)
+        return synonyms.get(said) or annotated.get((entity.name, said), entity.text)
 
-    return [Row(0, ["utterance", "target"])] + [
-        Row(example.line, [example.text, _target(example, value_of)]) for example in reader.examples
-    ]
+    values: dict[str, list[Any]] = {}
+    for entity in entities:
+        values.setdefault(entity.name, []).append(text_of(entity))
+    numeric = {name for name, given in values.items() if _are_amounts(given)}
+
+    def value_of(entity: _Entity) -> Any:
+        return as_number(text_of(entity)) if entity.name in numeric else text_of(entity)
+
+    return [RASA_HEADER, *(Row(e.line, [e.text, _target(e, value_of)]) for e in examples)]
+
+
+def _are_amounts(values: list[Any]) -> bool:
+    """Whether all are numbers, and neither codes, as `007` and postcodes are, nor mere words."""
+    if not all(isinstance(value, str) and as_number(value) for value in values):
+        return False
+    digits = [value for value in values if any(map(str.isdecimal, value))]
+    codes = sum(value.isdecimal() and len(value) > 4 and value[-2:] != "00" for value in digits)
+    return 2 * codes < len(digits) and not any(re.match(r"0\d|\+", value) for value in digits)
 
 
 def _target(example: _Example, value_of: Callable[[_Entity], Any]) -> str:
@@ -119,6 +159,14 @@ class _Reader:
                     self._read_block(block)
             elif name != "version":
                 self.skipped[repr(name[:40])] = None
+
+    def remarks(self) -> Iterator[str]:
+        if names := list(self.skipped):
+            more = f" and {len(names) - 10} more" if names[10:] else ""
+            yield f"only examples and synonyms were read, not {', '.join(names[:10])}{more}"
+        for problem, lines in self.doubts.items():
+            more = f" (lines like it: {len(lines) - 1})" if lines[1:] else ""
+            yield f"line {lines[0]} {problem}{more}"
 
     def _documents(self) -> list[Node]:
         try:

@@ -8,13 +8,14 @@ from os import PathLike
 from typing import TypeVar
 
 from ..errors import InputError
-from ..languages.database import open_database
 from ..languages.language_sql import SqlLanguage
 from ..languages.language_tables import TableLanguage
 from ..languages.sql_abstraction import NUMERAL
-from ..languages.sql_schema import DATE, NUMBER, TEXT, Name, Schema, read_schema
+from ..languages.sql_definitions import read_schema
+from ..languages.sql_schema import DATE, NUMBER, TEXT, Name, Schema
 from ..tables.catalog import Catalog, catalog_of
 from ..tables.cells import Cells
+from ..tables.database import open_database
 from ..tables.table_codec import Example
 from ..text.language import Language
 from .pairs import Pairs

@@ -12,19 +12,21 @@ from typing import Any, NamedTuple
 
 import regex
 
+from ..calls.answers import verdicts_on
 from ..calls.call_spelling import Calls, Spelling
+from ..calls.completion import completed
 from ..calls.findings import Finding, Findings, overlap
 from ..calls.picks import as_json
-from ..calls.schemas import breach
 from ..calls.shapes import Call, Choice, Items, Record, Slot, entry_of
 from ..calls.toolbox import Toolbox
 from ..errors import InputError, shortened
+from ..files.spelled_json import JsonNumber, dump_json, load_json
 from ..languages.language_json import JsonLanguage
-from ..languages.spelled_json import JsonNumber, dump_json, load_json
 from ..moments.formats import is_iso, same_moment
 from ..runtime.options import moment
 from ..text.reader import Reader
 from .pairs import Pairs
+from .untyped_values import as_schema_has_it
 
 _WORD_OR_SIGN = regex.compile(r"[\p{L}\p{Sc}%]")
 
@@ -115,8 +117,9 @@ def work_out(text: str, calls: Calls, toolbox: Toolbox, now: datetime) -> Worked
     shapes, leaves = toolbox.shapes, []
     for index, call in enumerate(calls):
         if not (function := shapes.calls.get(call["name"])):
-            raise InputError(f"there is no tool named {shortened(call['name'])}")
-        if why := breach(json.loads(dump_json(call["arguments"])), function.schema, function.name):
+            why = shapes.unusable.get(call["name"])
+            raise InputError(why or f"there is no tool named {shortened(call['name'])}")
+        if why := next(filter(None, (v.breach for v in verdicts_on(call, shapes))), None):
             raise InputError(why)
         leaves += _leaves(call, Choice([function]), (index,))
     numbers = "signed" if toolbox.takes_numbers else "off"
@@ -136,7 +139,11 @@ def worked_rows(pairs: Pairs, toolbox: Toolbox, now: datetime) -> Iterator[Worke
     for text, target, own in zip(pairs.utterances, pairs.targets, nows_of(pairs, now), strict=True):
         try:
             JsonLanguage().split(target)
-            yield work_out(text, toolbox.spelling.read(load_json(target)), toolbox, own)
+            calls = toolbox.spelling.read(load_json(target))
+            for call in () if pairs.has_typed_values else calls:
+                if function := toolbox.shapes.calls.get(call["name"]):
+                    call["arguments"] = as_schema_has_it(call["arguments"], function.arguments)
+            yield work_out(text, calls, toolbox, own)
         except InputError as error:
             yield error
 
@@ -161,7 +168,9 @@ def as_expected(pairs: Pairs, toolbox: Toolbox | None, now: datetime | None = No
             values = {
                 leaf.path: _iso(leaf, worked, toolbox) for leaf in worked.leaves if leaf.slot.format
             }
-            target = dump_json(toolbox.spelling.write(worked.with_values(values)))
+            functions = Choice([toolbox.shapes.calls[call["name"]] for call in worked.calls])
+            calls = [completed(call, functions) for call in worked.with_values(values)]
+            target = dump_json(toolbox.spelling.write(calls))
         targets.append(target)
     return replace(pairs, targets=targets, nows=[own.isoformat() for own in nows_of(pairs, now)])
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..data.pairs import Pairs
 from ..errors import InputError
-from ..languages.sql_schema import read_schema
+from ..languages.sql_definitions import read_schema
 from ..runtime.request import Result
 from ..tables.catalog import Catalog
 from ..tables.table_codec import TableCodec

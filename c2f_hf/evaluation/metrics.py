@@ -10,8 +10,8 @@ import datasets
 import evaluate
 import sacrebleu
 
-from ..languages.database import open_database
 from ..languages.registry import language_class
+from ..tables.database import open_database
 from ..text.language import Language, share
 
 _INPUTS = """

@@ -23,7 +23,7 @@ def score_parser(
     num_beams: int | None = None,
     now: datetime | None = None,
 ) -> tuple[dict[str, float], list[Result]]:
-    """The metrics, and the parser's result for each pair."""
+    """The metrics, and the parser's best guess for each pair."""
     language, toolbox = parser.codec.language, parser.codec.toolbox
     pairs = with_schemas_for(language, as_expected(pairs, toolbox), has_database=bool(database))
     language = over_tables(language, pairs, database) if language.is_over_tables else language
@@ -37,7 +37,7 @@ def score_parser(
         "database": database,
         "now": pairs.nows or now,
     }
-    options |= {"schema": pairs.schemas}
+    options |= {"schema": pairs.schemas, "min_confidence": 0 if toolbox else None}
     results = parser(pairs.utterances, **options)
     # A sketch that is missing, or that the model can't read, gives an empty result.
     guided = parser(pairs.utterances, sketch=[sketch or "" for sketch in gold], **options)

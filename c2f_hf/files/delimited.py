@@ -17,6 +17,17 @@ _SAMPLE = 200_000  # characters from which the separator is told
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
 
+class Unusable(str):
+    """A cell that is refused if it is read as an utterance or a target."""
+
+    cause: str
+
+    def __new__(cls, text: str, cause: str) -> "Unusable":
+        cell = super().__new__(cls, text)
+        cell.cause = cause
+        return cell
+
+
 class Row(NamedTuple):
     number: int  # as the user's editor shows it
     cells: list[str]

@@ -33,3 +33,9 @@ def decode(content: bytes, encoding: str | None, note: Callable[[str], None]) ->
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"line {line} holds a NUL character, so this is not a text file")
     return re.sub(r"\r*\n|\r", "\n", text).lstrip("\ufeff").replace("\n\ufeff", "\n")
+
+
+def without_fence(text: str) -> str:
+    """Without the lines of backticks around a text that was pasted from a chat or a page."""
+    fenced = re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text

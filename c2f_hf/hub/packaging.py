@@ -18,7 +18,9 @@ from ..errors import InputError
 from ..runtime.checkpoint import GENERATION_FILE, encoder_weights, loading, stored_graphs
 from ..runtime.parser import Parser
 from ..runtime.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
+from ..runtime.weights_file import seal
 from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec
+from .screening import screen_copy
 
 _SOURCE = Path(__file__).parent.parent
 _TEMPLATES = Path(__file__).with_name("package_template")
@@ -74,6 +76,7 @@ def export(
                 (staging / name / "checkpoint" / TOOLS_FILE).write_text(
                     codec.toolbox.tools_text(), "utf-8"
                 )
+            screen_copy(staging / name / "checkpoint", model)
             _write_code(staging, name, [*_NEEDED, *needed])
             folder.mkdir(exist_ok=True)
             for path in staging.iterdir():
@@ -127,7 +130,8 @@ def _write_checkpoint(
         if (graphs := stored_graphs(scratch)) is None:
             raise InputError(
                 f"{model} can't be exported, as only torch runs it: "
-                "it has syntax, or an encoder that is not a BERT or that it doesn't hold"
+                "it has syntax, or an encoder that is not a BERT or that it doesn't hold, "
+                "or this torch can't trace its graphs"
             )
     target.mkdir(parents=True)
     for name in _DATA:
@@ -144,6 +148,7 @@ def _add_encoder(checkpoint: Path) -> None:
     if source := config.pop("encoder_source", None):
         weights = load_file(checkpoint / WEIGHTS_FILE) | encoder_weights(source)
         (checkpoint / WEIGHTS_FILE).write_bytes(save(weights, {"format": "pt"}))
+        seal(checkpoint / WEIGHTS_FILE)
         (checkpoint / CONFIG_FILE).write_text(json.dumps(config, indent=2), "utf-8")
 
 

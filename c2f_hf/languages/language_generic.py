@@ -14,6 +14,7 @@ import regex
 
 from ..errors import MAX_CHARACTERS, InputError, shortened
 from ..text.language import BRACKETS, Kind, Language, Split, State, share, unspoken_words
+from ..text.privacy import looks_private
 
 _SPACE = "▁"
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
@@ -72,6 +73,7 @@ class GenericLanguage(Language):
         )
         if newcomers <= 0.02 * heads.total():
             structure |= {word for word, count in heads.items() if count > uses[word] / 2}
+        structure = {word for word in structure if not looks_private(word)}
         openers = "".join(opener for opener in paired if share(paired[opener]) >= 0.9)
         return cls(structure, openers, cls(structure, openers, "".join(_RISKY))._marks_in(pairs))
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any, NoReturn
 
 from ..errors import InputError
+from ..files.spelled_json import JsonNumber, unique_keys
 from ..text.language import ANYTHING, Kind, Language, Split, State, share
-from .spelled_json import JsonNumber, unique_keys
 
 
 class JsonLanguage(Language):

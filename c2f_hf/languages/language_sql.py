@@ -13,7 +13,16 @@ import regex
 
 from ..errors import InputError, check_text, shortened
 from ..text.language import Kind, Language, Split, State, unspoken_words
-from .sql_dialects import MAX_NESTING, Query, describe, dialect_named, is_own_word, read, sqlglot
+from .sql_dialects import (
+    MAX_NESTING,
+    Query,
+    describe,
+    dialect_named,
+    is_own_word,
+    is_reserved,
+    read,
+    sqlglot,
+)
 from .sql_quoting import quotes_of, unquote
 
 _KEYWORDS = frozenset(
@@ -149,7 +158,8 @@ class SqlLanguage(Language):
         last = max((k for k, flag in enumerate(copied) if flag), default=-1)
         for token, value, is_copy in zip(owners[: last + 1], parts.values, copied, strict=False):
             if not (quotes := quotes_of(token)):
-                if is_copy and is_own_word(value, self.dialect):
+                is_taken = token == "NAME" and self.dialect and is_reserved(value, self.dialect)
+                if is_copy and (is_taken or is_own_word(value, self.dialect)):
                     raise InputError(f"{value!r} is a word of SQL, and not a name")
             elif "\0" in value:
                 raise InputError("SQL can't hold a NUL character")

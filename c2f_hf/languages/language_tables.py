@@ -6,10 +6,10 @@ clause with the tables of its columns, and writes a VALUE as its column's type d
 
 import copy
 import re
-from calendar import monthrange
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from functools import lru_cache
 from typing import Any, Self
 
@@ -17,15 +17,16 @@ from ..errors import InputError
 from ..text.language import Kind, Split, Token, apart
 from .language_sql import SqlLanguage
 from .sql_abstraction import NUMERAL, Abstraction, Unusual
+from .sql_definitions import read_schema
 from .sql_dialects import Query, as_identifier, describe, read, sqlglot, tokenize
+from .sql_exactness import Hole, Word, exact_words
 from .sql_extremes import expand_extremes, shorten_extremes
 from .sql_joins import Joins, Taught, joins_of
 from .sql_layout import COLUMN, TABLE, VALUE, Place, lay_out
-from .sql_schema import DATE, TEXT, Key, Name, Schema, read_schema
+from .sql_schema import DATE, TEXT, Key, Name, Schema
 
 _SCHEMA_HOLE = re.compile(rf"(?:t\d+\.)?({COLUMN})|({TABLE})(?:\.\*)?|({VALUE})")
 _STRING = "'STRING'"
-_MONTH_OR_YEAR = re.compile(r"[1-9]\d{3}(?:-(?:0[1-9]|1[0-2]))?", re.ASCII)
 
 
 class TableLanguage(SqlLanguage):
@@ -39,6 +40,7 @@ class TableLanguage(SqlLanguage):
     name, is_over_tables = "tables", True
     kinds = {**SqlLanguage.kinds, VALUE: Kind(), COLUMN: Kind(), TABLE: Kind()}
     dialect: str
+    zone: tzinfo | None = None  # in which days start, for Unix time; by default the computer's
 
     def __init__(
         self, tables: str | None = None, joins: Iterable[Any] = (), dialect: str | None = None
@@ -60,10 +62,10 @@ class TableLanguage(SqlLanguage):
     def base_tokens(self) -> list[str]:
         return [COLUMN]
 
-    def on(self, schema: Schema | None) -> Self:
+    def on(self, schema: Schema | None, zone: tzinfo | None = None) -> Self:
         """The language for another schema."""
         bound = copy.copy(self)
-        bound.tables = schema
+        bound.tables, bound.zone = schema, zone
         return bound
 
     def taught_by(self, queries: Iterable[tuple[Schema, str]]) -> Self:
@@ -126,31 +128,46 @@ class TableLanguage(SqlLanguage):
         return name if name and (name.column is None) == (place.kind == TABLE) else None
 
     def join(self, sketch: Sequence[str], values: Sequence[str]) -> str:
-        sketch, values = apart(expand_extremes(self.with_values(Split([*sketch], [*values]))))
-        places, remaining = self.places(sketch), iter(values)
+        sketch, written, _ = self._spelled(Split([*sketch], [*values]), {})
+        return self.spaced(sketch, written)
+
+    def program(self, parts: Split) -> str:
+        """The query that means what `join` spells, given what the tables hold."""
+        schema = self.known_tables
+        asked = [*map(self._literal, parts.values)] if schema.stand_ins else []
+        # A total that is asked for by its label is not set aside.
+        stand_ins = {t: q for t, q in schema.stand_ins.items() if not any(a in q for a in asked)}
+        sketch, written, holes = self._spelled(parts, stand_ins)
+        words = [*map(Word, sketch, written)]
+        words = exact_words(words, holes, schema, self.zone, self._literal)
+        return self.spaced([word.token for word in words], [word.text for word in words])
+
+    def _spelled(
+        self, parts: Split, stand_ins: Mapping[str, str]
+    ) -> tuple[list[str], list[str], list[Hole]]:
+        """The sketch in full, each of its tokens as the query writes it, and its holes."""
+        sketch, values = apart(expand_extremes(self.with_values(parts)))
+        places, remaining, holes = self.places(sketch), iter(values), []
         names = list(map(self.named, places, values))
         written = [self.written(token, remaining) for token in sketch]
         added = {id(p.scope): (p.scope, self._added(p, places, names)) for p in places}
         for place, value, name in zip(places, values, names, strict=False):
             if place.kind == VALUE:
-                column = None if place.compared is None else names[place.compared]
-                written[place.position] = self._literal(value, column)
-                if (
-                    column
-                    and column.type == DATE
-                    and place.operator == "="
-                    and _MONTH_OR_YEAR.fullmatch(value)
-                ):
-                    written[place.position - 1 : place.position + 1] = _within(value)
+                name = None if place.compared is None else names[place.compared]
+                is_bare = NUMERAL.fullmatch(value) and not (name and name.type in (TEXT, DATE))
+                written[place.position] = value if is_bare else self._literal(value)
+            elif name and place.is_source:
+                written[place.position] = self._source(name.table, stand_ins, place.alias)
             elif place.kind in (COLUMN, TABLE):
                 scope, joined = added[id(place.scope)]
                 clause = sketch[scope.start or 0 : scope.end or 0]
                 is_alone = len(clause) + len(joined) < 2
                 written[place.position] = self._name(name or Name(value), place, is_alone)
+            holes.append(Hole(place, value, name))
         for scope, joined in added.values():
-            if scope.end:
-                written[scope.end - 1] += "".join(self._join(*own) for own in joined)
-        return self.spaced(sketch, written)
+            for table, key in joined if scope.end else ():
+                written[scope.end - 1] += self._join(self._source(table, stand_ins), key)
+        return sketch, written, holes
 
     def _added(
         self, place: Place, places: Sequence[Place], names: Sequence[Name | None]
@@ -164,10 +181,15 @@ class TableLanguage(SqlLanguage):
             return [(needed[0], ()), *self.joins.added(needed[:1], needed)]
         return self.joins.added(present, needed)
 
-    def _join(self, table: str, key: Key) -> str:
-        tests = (" = ".join(map(self._qualified, pair)) for pair in key)
+    def _source(self, table: str, stand_ins: Mapping[str, str], alias: str = "") -> str:
         name = self.known_tables.written(table, self.dialect)
-        return f" JOIN {name} ON {' AND '.join(tests)}" if key else f" {name}"
+        if table not in stand_ins:
+            return name
+        return f"({stand_ins[table]})" if alias else f"({stand_ins[table]}) AS {name}"
+
+    def _join(self, source: str, key: Key) -> str:
+        tests = (" = ".join(map(self._qualified, pair)) for pair in key)
+        return f" JOIN {source} ON {' AND '.join(tests)}" if key else f" {source}"
 
     def _qualified(self, name: Name) -> str:
         parts = [name.table] if name.column is None else [name.table, name.column]
@@ -181,9 +203,8 @@ class TableLanguage(SqlLanguage):
         column = self.known_tables.written(name.column, self.dialect)
         return f"{as_identifier(place.alias, self.dialect)}.{column}" if place.alias else column
 
-    def _literal(self, value: str, column: Name | None) -> str:
-        is_bare = NUMERAL.fullmatch(value) and not (column and column.type in (TEXT, DATE))
-        return value if is_bare else self.written(_STRING, iter([value]))
+    def _literal(self, text: str) -> str:
+        return self.written(_STRING, iter([text]))
 
     def check_values(self, parts: Split, copied: Sequence[bool]) -> None:
         """Names are the schema's, which may be anyone's, so they are checked like copies."""
@@ -205,14 +226,17 @@ class TableLanguage(SqlLanguage):
     def restated(self, target: str, utterance: str = "") -> str:
         """A query as this language would write it, or as it is if it can't."""
         try:
-            return self.join(*self.split(target, utterance))
+            return self.program(self.split(target, utterance))
         except InputError:
             return target
 
     def equal(self, output: str, target: str) -> bool:
         if super().equal(output, target):
             return True
-        return bool(self.tables) and super().equal(self.restated(output), self.restated(target))
+        if not self.tables:
+            return False
+        wanted = self.restated(target)
+        return super().equal(output, wanted) or super().equal(self.restated(output), wanted)
 
     def describe(self, statements: list[Any]) -> Hashable:
         """Conditions may come in any order."""
@@ -227,13 +251,6 @@ class TableLanguage(SqlLanguage):
 @lru_cache(maxsize=1024)
 def _places(sketch: tuple[str, ...]) -> list[Place]:
     return lay_out(sketch, TableLanguage().holes)
-
-
-def _within(period: str) -> list[str]:
-    """What `= '2024-06'` means for a column of dates."""
-    year, month = int(period[:4]), int(period[5:] or 0)
-    last = f"{year}-{month or 12:02}-{monthrange(year, month or 12)[1]} 23:59:59"
-    return ["BETWEEN", f"'{year}-{month or 1:02}-01' AND '{last}'"]
 
 
 def _labels(pair: tuple[Name, Name]) -> tuple[str, str]:

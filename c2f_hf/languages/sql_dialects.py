@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ..errors import InputError, check_limit
+from .sql_reserved import RESERVED
 
 MAX_NESTING = 24  # sqlglot's parser recurses some twenty frames for each level
 
@@ -123,10 +124,17 @@ def is_own_word(name: str, dialect: str | None) -> bool:
     return False
 
 
+def is_reserved(name: str, dialect: str) -> bool:
+    known = _dialect(dialect).generator_class.RESERVED_KEYWORDS
+    return name.lower() in known or name.lower() in RESERVED.get(dialect, ())
+
+
 @lru_cache(maxsize=4096)
 def is_bare(name: str, dialect: str) -> bool:
     """Whether a table or a column can be named without quotes."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or is_own_word(name, dialect):
+        return False
+    if is_reserved(name, dialect):
         return False
     keyword = _dialect(dialect).tokenizer_class.KEYWORDS.get(name.upper())
     if keyword and keyword not in _dialect(dialect).parser_class.TYPE_TOKENS:

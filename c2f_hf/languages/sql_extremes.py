@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import MAX_TARGET_TOKENS
 from ..text.language import Token
-from .sql_layout import AFTER_FROM, COLUMN
+from .sql_layout import AFTER_FROM, COLUMN, outermost
 
 _SHORT = [[function, COLUMN, ")"] for function in ("MAX(", "MIN(")]
 
@@ -64,11 +64,7 @@ def _conjuncts(clause: list[Token]) -> list[list[Token]]:
 
 
 def _outermost(tokens: list[Token]) -> Iterator[tuple[int, str]]:
-    depth = 0
-    for k, (token, _) in enumerate(tokens):
-        if depth == 0:
-            yield k, token
-        depth += token.endswith("(") - (token == ")")
+    return outermost(token for token, _ in tokens)
 
 
 def _joined(tests: list[list[Token]]) -> list[Token]:

@@ -1,7 +1,7 @@
 """What the sketch of a query over a schema says of each hole, before any is filled."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,6 +58,15 @@ def lay_out(sketch: Sequence[str], holes: Callable[[str], Sequence[str]]) -> lis
             places.append(_place(sketch, Place(position, kind, scope), places))
             scope.tables += places[-1].is_source and not places[-1].alias
     return places
+
+
+def outermost(tokens: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The tokens that are within no bracket which opens among them, with their places."""
+    depth = 0
+    for k, token in enumerate(tokens):
+        if depth == 0:
+            yield k, token
+        depth += token.endswith("(") - (token == ")")
 
 
 def _place(sketch: Sequence[str], place: Place, earlier: Sequence[Place]) -> Place:

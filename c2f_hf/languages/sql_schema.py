@@ -1,21 +1,39 @@
-"""The tables and columns that a query may name, and reading them from `CREATE TABLE` text."""
+"""The tables and columns that a query may name, and how they hold their values."""
 
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..errors import MAX_NAMES, MAX_SCHEMA_CHARACTERS, InputError, check_limit, shortened
-from .sql_dialects import as_identifier, read, sqlglot, tokenize
+from ..errors import MAX_NAMES, check_limit
+from .sql_dialects import as_identifier
 
 # A flag is a number that is 0 or 1. A column may also have no type, as "".
 NUMBER, FLAG, TEXT, DATE = "number", "flag", "text", "date"
+# The forms in which a type may be stored, besides its usual one, "". COMPACT is as in 20270309.
+NUMBER_AS_TEXT, TIMESTAMP, UNIX, UNIX_MS, COMPACT = "text", "timestamp", "unix", "ms", "compact"
 
-_DEFINITION = re.compile(r"\bcreate\s+(?!virtual)(\w+\s+){0,3}?table\b", re.IGNORECASE)
-_DECLARED = {DATE: "DATE", TEXT: "TEXT", NUMBER: "NUMERIC", FLAG: "BOOLEAN", "": ""}
+
+class Declared(NamedTuple):
+    type: str
+    form: str = ""
+
+
+_DECLARATIONS = {
+    Declared(""): "",
+    Declared(TEXT): "TEXT",
+    Declared(FLAG): "BOOLEAN",
+    Declared(NUMBER): "NUMERIC",
+    Declared(NUMBER, NUMBER_AS_TEXT): "NUMERIC_TEXT",
+    Declared(DATE): "DATE",
+    Declared(DATE, TIMESTAMP): "DATETIME",
+    Declared(DATE, UNIX): "UNIX_SECONDS",
+    Declared(DATE, UNIX_MS): "UNIX_MILLISECONDS",
+    Declared(DATE, COMPACT): "YYYYMMDD",
+}
+_BY_DECLARATION = {text: declared for declared, text in _DECLARATIONS.items()}
 _SIGNS = {
     DATE: "DATE|TIMESTAMP",
     TEXT: "CHAR|TEXT|CLOB|STRING|ENUM|UUID|TIME|INTERVAL|POINT",
@@ -39,6 +57,26 @@ class Name(NamedTuple):
         return ".".join(part if part.isidentifier() else quoted(part) for part in parts)
 
 
+class Storage(NamedTuple):
+    """How a column holds its values, where a query has to allow for that.
+
+    Attributes:
+        form: Such as `TIMESTAMP`, or `NUMBER_AS_TEXT`.
+        reading: SQL that makes the cell `{0}` a value to compute with.
+        doubt: Why its cells can't be computed with, if so.
+        spellings: For each value that it spells in several ways, all of them.
+    """
+
+    form: str = ""
+    reading: str = ""
+    doubt: str = ""
+    spellings: Mapping[str, Sequence[str]] = {}
+
+    def read(self, cell: str) -> str:
+        usual = "CAST({0} AS REAL)" if self.form == NUMBER_AS_TEXT else "{0}"
+        return (self.reading or usual).format(cell)
+
+
 class Reference(NamedTuple):
     """A foreign key as it is declared. With no `targets`, it refers to the primary key."""
 
@@ -56,6 +94,8 @@ class Schema:
 
     Args:
         cased: Names whose capitals were declared in quotes, and so count in some databases.
+        storage: That of each column, by its label, where it is known.
+        stand_ins: For a table that can't be read as it is, a query to read in its place.
     """
 
     def __init__(
@@ -63,7 +103,10 @@ class Schema:
         columns: Iterable[Name],
         references: Iterable[Reference] = (),
         cased: Iterable[str] = (),
+        storage: Mapping[str, Storage] | None = None,
+        stand_ins: Mapping[str, str] | None = None,
     ) -> None:
+        self._storage, self.stand_ins = storage or {}, stand_ins or {}
         self._by_name: dict[tuple[str, str | None], Name] = {}
         for own in columns:
             table = self._by_name.setdefault((own.table.lower(), None), Name(own.table)).table
@@ -79,11 +122,17 @@ class Schema:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return read_schema, (self.text,)
+        return Schema, (self._columns, self._references, self.cased, self._storage, self.stand_ins)
+
+    @property
+    def _columns(self) -> list[Name]:
+        return [name for name in self.names if name.column is not None]
 
     def retyped(self, typed: Callable[[Name], Name]) -> "Schema":
-        columns = [typed(name) for name in self.names if name.column is not None]
-        return Schema(columns, self._references, self.cased)
+        return Schema(map(typed, self._columns), self._references, self.cased, self._storage)
+
+    def storage_of(self, column: Name) -> Storage:
+        return self._storage.get(column.label) or Storage()
 
     def find(self, table: str, column: str | None = None) -> Name | None:
         return self._by_name.get(_folded(table, column))
@@ -101,9 +150,12 @@ class Schema:
         def listed(names: Iterable[Name]) -> str:
             return ", ".join(self.written(str(name.column), "sqlite") for name in names)
 
+        def declared(name: Name) -> str:
+            return _DECLARATIONS[Declared(name.type, self.storage_of(name).form)]
+
         statements = []
         for table, columns in self.tables.items():
-            parts = [f"{listed([own])} {_DECLARED[own.type]}".rstrip() for own in columns]
+            parts = [f"{listed([own])} {declared(own)}".rstrip() for own in columns]
             if primary := listed(own for own in columns if own.is_primary):
                 parts.append(f"PRIMARY KEY ({primary})")
             for own, other in (zip(*key, strict=True) for key in self.keys):
@@ -145,77 +197,12 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def type_declared(declared: str) -> str:
-    return next((own for own, signs in _SIGNS.items() if re.search(signs, declared.upper())), "")
-
-
-def is_schema(text: str) -> bool:
-    return bool(_DEFINITION.search(text))
-
-
-def read_schema(text: str) -> Schema:
-    """The schema of `CREATE TABLE` statements. They are parsed, and never run."""
-    if not isinstance(text, str):
-        raise InputError(f"a schema must be CREATE TABLE text, not {type(text).__name__}")
-    check_limit(len(text), MAX_SCHEMA_CHARACTERS, "the schema", "characters")
-    if re.search("[\ud800-\udfff]", text):
-        raise InputError("the schema is not valid UTF-8 text")
-    if not is_schema(text):
-        raise InputError(f"a schema must be CREATE TABLE text, not {shortened(text)}")
-    return _read_schema(text)
-
-
-@lru_cache(maxsize=256)
-def _read_schema(text: str) -> Schema:
-    exp = sqlglot().exp
-    try:
-        statements = [read(own, None).statements[0] for own in _definitions(text)]
-    except (InputError, RecursionError) as error:
-        raise InputError(f"the schema is {error}") from None
-    tables = [s.this for s in statements if isinstance(s, exp.Create) and s.kind == "TABLE"]
-    columns, references = list[Name](), list[Reference]()
-    for table in tables:
-        if not (own := list(_columns(table)) if isinstance(table, exp.Schema) else []):
-            raise InputError(f"the schema lists no columns for the table {shortened(table.name)}")
-        if table.this.name.lower().startswith("sqlite_"):  # its own, which `.schema` prints too
-            continue
-        columns += own
-        references += _references(table)
-    if not columns:
-        raise InputError("the schema has no table")
-    names = (name for table in tables for name in table.find_all(exp.Identifier))
-    return Schema(columns, references, (n.name for n in names if n.quoted and not n.name.islower()))
-
-
-def _definitions(text: str) -> Iterator[str]:
-    """Each `CREATE TABLE` of a dump, with or without its semicolon."""
-    tokens = tokenize(text, "sqlite") or tokenize(text, "mysql")
-    cuts = [own.start for own in tokens if text[own.start : own.end].lower() in (";", "create")]
-    parts = [text[start:end] for start, end in pairwise([*cuts, len(text)])] or [text]
-    return filter(_DEFINITION.match if tokens else None, parts)
-
-
-def _columns(table: Any) -> Iterator[Name]:
-    exp = sqlglot().exp
-    keys = (part for key in table.find_all(exp.PrimaryKey) for part in key.expressions)
-    primary = {part.name.lower() for part in keys}
-    for own in table.expressions:
-        if isinstance(own, exp.ColumnDef | exp.Identifier | exp.Literal):
-            kind = own.args.get("kind")
-            is_primary = own.name.lower() in primary or own.find(exp.PrimaryKeyColumnConstraint)
-            declared = type_declared(kind.sql().partition("(")[0]) if kind else ""
-            yield Name(table.this.name, own.name, declared, bool(is_primary))
-
-
-def _references(table: Any) -> Iterator[Reference]:
-    exp = sqlglot().exp
-    for reference in table.find_all(exp.Reference):
-        owner, other = reference.find_ancestor(exp.ForeignKey, exp.ColumnDef), reference.this
-        columns = owner.expressions if isinstance(owner, exp.ForeignKey) else [owner]
-        targets = [own.name for own in other.expressions]
-        yield Reference(
-            table.this.name, [own.name for own in columns], other.find(exp.Table).name, targets
-        )
+def declared_as(declared: str) -> Declared:
+    """What a column's declared type says of it."""
+    if known := _BY_DECLARATION.get(declared := declared.upper().strip()):
+        return known
+    kind = next((kind for kind, signs in _SIGNS.items() if re.search(signs, declared)), "")
+    return Declared(kind, TIMESTAMP if kind == DATE and "TIME" in declared else "")
 
 
 def _folded(table: str, column: str | None) -> tuple[str, str | None]:

@@ -7,7 +7,7 @@ from transformers import PreTrainedConfig
 
 from ..errors import InputError
 from ..runtime.checkpoint import FORMAT_VERSION, check_format
-from .saving import CarriesCode
+from .saving import CarriesCode, PrivateByDefault
 
 TASK = "semantic-parsing"
 
@@ -22,7 +22,7 @@ _PIPELINES = {
 }
 
 
-class BaseConfig(PreTrainedConfig):
+class BaseConfig(PrivateByDefault, PreTrainedConfig):
     carries_code = False
 
     format_version: int = FORMAT_VERSION
@@ -56,6 +56,7 @@ class C2FConfig(CarriesCode, BaseConfig):
         tokens_per_word: Unless `max_length` is given, a decoded sketch has at most 32
             tokens and this many for each word. It cuts short a decoder that is going in circles.
         calibration: The weights that make `confidence` a chance, fitted on validation pairs.
+        min_confidence: For a parser with tools, the confidence below which it abstains by default.
         base_credit: The corpora and terms of the base parser, if the weights descend from it.
         vocab_checksum, run_id: What the vocabularies and the weights must match, so that files
             from different runs are not taken for one checkpoint.
@@ -84,6 +85,7 @@ class C2FConfig(CarriesCode, BaseConfig):
     encoder_source: dict[str, Any] | None = None
     tokens_per_word: float | None = None
     calibration: list[float] | None = None
+    min_confidence: float | None = None
     base_credit: str | None = None
     vocab_checksum: int | None = None
     run_id: int | None = None

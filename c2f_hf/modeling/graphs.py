@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import logging
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..errors import first_line
 from ..runtime.graph_network import NEXT, Graphs, architecture
 from ..text.pieces import MOST_PIECES
 from ..text.words import NUM_FEATURES
@@ -22,6 +24,8 @@ from .alterations import describe_layers, is_code_altered
 from .graph_editing import as_loop, with_weights_outside, without_repeats
 from .pretrained_encoder import TRACEABLE
 from .torch_network import TorchNetwork
+
+logger = logging.getLogger(__name__)
 
 _OPSET = 17
 _TRACING = threading.Lock()  # the exporter has process-wide state
@@ -45,7 +49,7 @@ class Traced(NamedTuple):
     layers: list[Any]  # as `describe_layers` gives them
 
 
-_traced: dict[str, Traced] = {}
+_traced: dict[str, Traced | None] = {}
 
 
 def can_have_graphs(config: Any) -> bool:
@@ -60,8 +64,11 @@ def _has_libraries() -> bool:
     return all(map(find_spec, ("onnx", "onnxruntime", "xxhash")))
 
 
-def trace(model_class: type, config: Any) -> Traced:
-    """The graphs of a new model with this config. Each architecture is traced once."""
+def trace(model_class: type, config: Any) -> Traced | None:
+    """The graphs of a new model with this config. Each architecture is traced once.
+
+    None if the exporter fails, as a model is whole without them: torch then runs it.
+    """
     settings = architecture(vars(config) | {"model_type": config.model_type})
     with _TRACING:
         if (key := json.dumps(settings)) not in _traced:
@@ -69,7 +76,11 @@ def trace(model_class: type, config: Any) -> Traced:
             with torch.inference_mode(False), torch.autocast("cpu", enabled=False):
                 with torch.random.fork_rng(devices=[]), torch.device("cpu"):
                     model = model_class(copy.deepcopy(config)).float().eval()
-                _traced[key] = Traced(_trace_steps(model, settings), describe_layers(model)[0])
+                try:
+                    _traced[key] = Traced(_trace_steps(model, settings), describe_layers(model)[0])
+                except Exception as error:  # torch has deprecated this exporter
+                    logger.warning("The model has no graphs, and is slower: %s", first_line(error))
+                    _traced[key] = None
         return _traced[key]
 
 

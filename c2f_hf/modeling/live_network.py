@@ -44,7 +44,7 @@ class LiveNetwork:
             if state != self._seen:
                 traced = trace(self._usual_class, model.config)
                 named = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-                is_same = layers == traced.layers
-                self._graphs = GraphNetwork(traced.graphs, named) if is_same else None
+                is_same = traced and layers == traced.layers
+                self._graphs = GraphNetwork(traced.graphs, named) if traced and is_same else None
                 self._seen = state
             return self._graphs

@@ -7,9 +7,11 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from ..runtime.provenance import check_one_run
+from ..runtime.weights_file import seal
+from .saving import PrivateByDefault
 
 
-class BaseModel(PreTrainedModel):
+class BaseModel(PrivateByDefault, PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, and with the very outputs that the model gave before it was saved."""
@@ -21,6 +23,13 @@ class BaseModel(PreTrainedModel):
             if weight.is_cpu and weight.data_ptr() % 64:
                 weight.data = weight.data.clone()
         return loaded
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        """As in transformers, with a checksum in the weights, which any user may read."""
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if self.should_save_on_this_rank(args[0] if args else kwargs.get("is_main_process", True)):
+            for path in Path(save_directory).glob("model*.safetensors"):
+                seal(path)
 
     def as_asked(self, output: Any, return_dict: bool | None) -> Any:
         """The output of `forward`, or its values as a tuple."""

@@ -17,6 +17,7 @@ from ..search.searching import search
 from ..search.settings import DEFAULT_MAX_LENGTH, Settings, unsupported
 from ..tables.table_codec import SCHEMA_FIELDS
 from ..text.codec import FIELDS
+from ..text.privacy import has_blank
 from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, checksum
 from ..text.words import AFFIXES
 from .configuration_c2f import C2FConfig
@@ -157,7 +158,8 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         model = cls(cls.config_class(**settings | derived))
         entries = slice(len(SPECIAL_TOKENS), None)
         admitted = [
-            [kind.fits(value) for value in values.entries] for kind in language.kinds.values()
+            [kind.fits(value) or has_blank(value) for value in values.entries]
+            for kind in language.kinds.values()
         ]
         model.copy_gate.value_kinds[:, entries] = torch.tensor(admitted)
         model.utterance_encoder.set_counts(word_counts)
@@ -165,8 +167,8 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
 
     def own_files(self) -> dict[str, bytes]:
         files = super().own_files()
-        if can_have_graphs(self.config):
-            files |= trace(C2FForSemanticParsing, self.config).graphs.files()
+        if can_have_graphs(self.config) and (traced := trace(C2FForSemanticParsing, self.config)):
+            files |= traced.graphs.files()
         return files
 
     def get_input_embeddings(self) -> torch.nn.Embedding:

@@ -11,9 +11,10 @@ from transformers import Pipeline
 from ..errors import InputError
 from ..runtime.parser import Parser
 from ..runtime.provenance import suits
+from .saving import PrivateByDefault
 
 
-class SemanticParsingPipeline(Pipeline):
+class SemanticParsingPipeline(PrivateByDefault, Pipeline):
     """Takes the options of `Parser.__call__`, here or in a call, and gives its results.
 
     It answers as the model's layers do now, however they have been changed or trained since.

@@ -7,6 +7,20 @@ from typing import Any
 from ..runtime.carried_code import carried_code, write_files
 
 
+class PrivateByDefault:
+    """A repository that its methods create is private, unless they are given `private=False`."""
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, **kwargs: Any) -> Any:
+        """As in transformers."""
+        return super().push_to_hub(repo_id, private=private, **kwargs)  # type: ignore[misc]
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers."""
+        if kwargs.get("push_to_hub"):
+            kwargs.setdefault("private", True)
+        return super().save_pretrained(save_directory, *args, **kwargs)  # type: ignore[misc]
+
+
 class CarriesCode:
     """Its `save_pretrained` also writes the code that loads it without the package."""
 

@@ -12,6 +12,7 @@ from transformers.utils import PaddingStrategy
 from ..errors import MAX_WORDS, InputError
 from ..text.codec import VOCAB_FILE, stack
 from ..text.vocabulary import SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from .saving import PrivateByDefault
 
 _BY_WORD = ("input_ids", "attention_mask", "feature_ids", "span_ends")
 
@@ -20,7 +21,7 @@ class WordIds(list[int]):
     """An utterance's `input_ids`. Read as an output's ids, the same numbers mean other things."""
 
 
-class BaseTokenizer(PreTrainedTokenizer):
+class BaseTokenizer(PrivateByDefault, PreTrainedTokenizer):
     vocab_files_names = {"vocab_file": VOCAB_FILE}
 
     def __init__(self, words: Vocabulary, **kwargs: Any) -> None:

@@ -8,7 +8,7 @@ from transformers import BatchEncoding
 
 from ..errors import MAX_WORDS, InputError
 from ..languages.registry import choose_language, language_class
-from ..languages.sql_schema import read_schema
+from ..languages.sql_definitions import read_schema
 from ..runtime.checkpoint import codec_class, stored_toolbox
 from ..tables.catalog import Catalog
 from ..tables.table_codec import TableCodec
@@ -87,6 +87,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         language: str | None = None,
         dialect: str | None = None,
         copy_mode: str = "any",
+        keep_private: bool = False,
     ) -> Self:
         """A tokenizer for these training pairs.
 
@@ -95,10 +96,14 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
             language: The targets' language; detected by default.
             dialect: That of SQL targets, such as "postgres".
             copy_mode: As in `C2FConfig`, where it must be the same.
+            keep_private: Also hold the words and values that look private, or that only one
+                request has and its target copies.
         """
         utterances, targets = list(utterances), list(targets)
         fitted = choose_language(utterances, targets, language, dialect)
-        return cls.for_language(fitted).grown(utterances, targets, copy_mode=copy_mode)
+        return cls.for_language(fitted).grown(
+            utterances, targets, copy_mode=copy_mode, keep_private=keep_private
+        )
 
     @classmethod
     def for_language(cls, language: Language, **extras: Any) -> Self:
@@ -106,11 +111,16 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         return cls(None, language.name, language.options, Vocabularies.empty(), extras=extras)
 
     def grown(
-        self, utterances: Iterable[str], targets: Iterable[str], *, copy_mode: str = "any"
+        self,
+        utterances: Iterable[str],
+        targets: Iterable[str],
+        *,
+        copy_mode: str = "any",
+        keep_private: bool = False,
     ) -> Self:
         """A tokenizer that also knows these pairs. Every existing entry keeps its id."""
         pairs = list(zip(utterances, targets, strict=True))
-        return self.from_codec(self.codec.grown(pairs, copy_mode))
+        return self.from_codec(self.codec.grown(pairs, copy_mode).screened(keep_private))
 
     @classmethod
     def from_codec(cls, codec: Codec) -> Self:
@@ -205,7 +215,7 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         )
         if is_words and max(ids, default=0) < self.vocab_size:
             return self.words_of(ids, skip_special_tokens)
-        return self.target_language.join(*self.decode_parts(token_ids, source))
+        return self.target_language.program(self.decode_parts(token_ids, source))
 
     def batch_decode(
         self,

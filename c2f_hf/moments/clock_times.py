@@ -48,6 +48,7 @@ class Clock(NamedTuple):
     times: tuple[int, ...]  # in seconds from the day's start, the likeliest first
     has_seconds: bool = False
     may_be_a_count: bool = False
+    is_repeated: bool = False  # whether it is the second such time, as the clocks go back
 
     def during(self, part: str) -> "Clock":
         """Only the times that lie in a part of the day, if any do."""

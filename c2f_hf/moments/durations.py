@@ -1,7 +1,7 @@
 """Reading lengths of time, such as "an hour and a quarter" or "2h15m"."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -49,6 +49,15 @@ class Duration(NamedTuple):
             raise ValueError("no exact length")
         moment += relativedelta(months=sign * int(self.length.months))
         return moment + timedelta(seconds=sign * float(self.length.total_seconds))
+
+    def elapsed_from(self, moment: datetime, sign: int, zone: tzinfo | None) -> datetime:
+        """As `added_to`, but hours and minutes pass, whatever the clocks do meanwhile."""
+        seconds = self.length.seconds if self.length else Fraction()
+        days = self._replace(length=self.length and self.length._replace(seconds=Fraction()))
+        if (start := days.added_to(moment, sign)) == moment:
+            start = moment  # which knows whether it is in a repeated hour
+        instant = start.replace(tzinfo=zone).timestamp() + sign * float(seconds)
+        return datetime.fromtimestamp(instant, zone).replace(tzinfo=None)
 
 
 _RULES = Rules(Duration(None, "day"))

@@ -9,12 +9,12 @@ from .calendar_words import DAY
 from .clock_times import Clock
 from .dates import Day
 from .durations import duration_at
-from .iso import is_iso, same_moment
+from .iso import is_iso, same_moment, zoned
 from .moment_samples import sample_phrase
 from .moment_search import Mention, are_joined, find_mentions
 from .wording import Wording
 
-__all__ = ["FORMATS", "find_moments", "is_iso", "same_moment", "sample_phrase"]
+__all__ = ["FORMATS", "find_moments", "is_iso", "same_moment", "sample_phrase", "zoned"]
 
 FORMATS = ("date", "time", "date-time", "duration")
 _QUARTERS = ("night", "morning", "afternoon", "evening")
@@ -28,7 +28,8 @@ def find_moments(text: str, format: str, now: datetime, locale: Locale) -> list[
     A date's readings are "ahead", "past" or "week after", and a duration's is "length".
 
     Args:
-        now: The local time, from which "tomorrow" and "in an hour" are counted.
+        now: The local time, from which "tomorrow" and "in an hour" are counted. Its zone, or
+            else the computer's, says when the clocks change.
         locale: Settles "03/04", and says in which language the text is.
     """
     wording = Wording(text, now, locale)
@@ -41,7 +42,9 @@ def _dates(wording: Wording) -> Iterator[Phrase]:
     for mention in find_mentions(wording):
         if mention.day:
             readings: dict[str, str] = {}
-            for day in mention.day.dates:
+            # On March 10, "March 10" is today, whether the request looks ahead or back.
+            is_today = mention.day.dates[:1] == (wording.today,)
+            for day in mention.day.dates[: 1 if is_today else None]:
                 ahead = "week after" if "ahead" in readings else "ahead"
                 readings["past" if day < wording.today else ahead] = day.isoformat()
             yield Phrase(mention.start, mention.end, readings)
@@ -64,13 +67,14 @@ def _date_times(wording: Wording) -> Iterator[Phrase]:
         partner = mention.partner or Mention(0, 0)
         day, clock = mention.day or partner.day, mention.clock or partner.clock
         try:
-            readings = _date_time(day, clock, wording.now)
+            readings = _date_time(day, clock, wording)
         except OverflowError:
             readings = {}
         yield Phrase(mention.start, last.end, readings)
 
 
-def _date_time(day: Day | None, clock: Clock | None, now: datetime) -> dict[str, str]:
+def _date_time(day: Day | None, clock: Clock | None, wording: Wording) -> dict[str, str]:
+    now = wording.now
     if day and not day.dates:
         return {}
     if not clock:
@@ -81,6 +85,8 @@ def _date_time(day: Day | None, clock: Clock | None, now: datetime) -> dict[str,
     else:
         moments = [_on(now.date(), seconds % DAY) for seconds in clock.times]
         moments = [m + timedelta(m < now.replace(second=0, microsecond=0)) for m in moments]
+    if clock.is_repeated:  # only an offset tells the two apart
+        moments = [zoned(moment.replace(fold=1), wording.zone) for moment in moments]
     return {_quarter(moment): moment.isoformat("T", _precision(clock)) for moment in moments}
 
 

@@ -1,7 +1,7 @@
 """Dates, times and durations in ISO 8601: checking, comparing and writing them."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -71,6 +71,11 @@ def same_moment(format: str, a: str, b: str) -> bool:
     """Whether both are in ISO 8601 and mean the same, like "PT90M" and "PT1H30M"."""
     meaning = _meaning(format, a)
     return meaning is not None and meaning == _meaning(format, b)
+
+
+def zoned(moment: datetime, zone: tzinfo | None) -> datetime:
+    """A local time with its offset: in this zone, or else in the computer's."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone) if zone else moment.astimezone()
 
 
 def _meaning(format: str, text: str) -> object:

@@ -105,7 +105,7 @@ def _from_now_at(place: int, wording: Wording) -> Mention | None:
         return None
     (duration, sign), end = found
     try:
-        moment = duration.added_to(wording.now, sign)
+        moment = duration.elapsed_from(wording.now, sign, wording.zone)
     except (ValueError, OverflowError):
         return Mention(place, end, Day(()), Clock(()))
     has_seconds = duration.length is not None and duration.length.total_seconds % 60 > 0
@@ -114,7 +114,9 @@ def _from_now_at(place: int, wording: Wording) -> Mention | None:
 
 def _instant(start: int, end: int, moment: datetime, has_seconds: bool = False) -> Mention:
     time = moment.hour * HOUR + moment.minute * 60 + moment.second * has_seconds
-    return Mention(start, end, Day((moment.date(),)), Clock((time,), has_seconds))
+    return Mention(
+        start, end, Day((moment.date(),)), Clock((time,), has_seconds, is_repeated=moment.fold > 0)
+    )
 
 
 def _pair_neighbours(mentions: list[Mention], wording: Wording) -> None:

@@ -38,7 +38,8 @@ class Wording:
     """The respelled `text`, and what is needed to read it. Places are offsets into that text."""
 
     def __init__(self, typed: str, now: datetime, locale: Locale) -> None:
-        self.typed, self.now, self.today, self.locale = typed, now, now.date(), locale
+        self.typed, self.today, self.locale = typed, now.date(), locale
+        self.now, self.zone = now.replace(tzinfo=None), now.tzinfo
         tokens = [*_tokens(folded(typed))]
         if locale.language != "en":
             tokens = translated(tokens, locale.language)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..runtime.batches import padded
 from ..runtime.parser import Parser
-from ..runtime.request import Request, Result
+from ..runtime.request import Request, Result, abstains
 from ..search.replay import Replay, replay
 from ..text.spans import occurrences
 from .rendering import fragment, page
@@ -101,7 +101,7 @@ def explain(
         text: One utterance.
         sketch: A sketch to fill instead of predicting one.
         num_beams: The width of the search; 1 is greedy.
-        database: A SQLite or CSV file that the query is for. It is run there, unless `run=False`.
+        database: The file of the tables that the query is for. It is run, unless `run=False`.
         kwargs: The parser's other options, such as `tools`, `now` and `schema`.
     """
     given = {} if isinstance(parser, Parser) else dict(parser.options)
@@ -117,7 +117,7 @@ def explain(
     if not request.candidates:
         raise InputError(request.error or "no output has values that fit its holes")
     result = parser.result(request, replace(options, top_k=None, min_confidence=None))
-    wider = {"top_k": _CANDIDATES, "min_confidence": None, "run": False, "now": options.now}
+    wider = {"top_k": _CANDIDATES, "min_confidence": 0, "run": False, "now": options.now}
     found = [own for own in parser(text, sketch=sketch, **given | wider) if own["output"]]
     others = [own for own in found if not language.equal(own["output"], result["output"])]
     with parser.networks.decoding() as network:
@@ -134,7 +134,7 @@ def explain(
             own | {"confidence": min(own["confidence"], result["confidence"])} for own in others
         ],
         heads=seen.heads,
-        abstained=result["confidence"] < (options.min_confidence or 0),
+        abstained=abstains(result, options.min_confidence or 0),
         result=result,
         _arguments=request.candidates[0].arguments if parser.codec.toolbox else None,
         _is_outdone=bool(others) and others[0] is found[0],

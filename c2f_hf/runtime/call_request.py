@@ -15,10 +15,9 @@ from ..calls.call_search import CallDecoder, Filling
 from ..calls.findings import Findings
 from ..calls.offers import Offer
 from ..calls.picks import Asked
-from ..calls.schemas import breach
 from ..calls.tool_lists import ToolSource, read_tools
 from ..errors import InputError, shortened
-from ..languages.spelled_json import dump_json
+from ..files.spelled_json import dump_json
 from ..search.beam_search import Hypothesis
 from ..search.confidence import evidence
 from ..search.network import BLOCK, NetworkSource
@@ -38,7 +37,9 @@ class CallRequest(Request):
     asked: Asked = field(kw_only=True)
 
     def blank_notes(self) -> dict[str, Any]:
-        return {"missing": [], "ignored": []}
+        unusable = self.asked.offer.shapes.unusable
+        notes: dict[str, Any] = {"missing": [], "ignored": [], "dropped": []}
+        return notes | {"unusable_tools": dict(unusable)} if unusable else notes
 
     def consider(
         self, outputs: Sequence[Hypothesis], codec: Codec, checks: Sequence[Check], wanted: int
@@ -51,7 +52,8 @@ class CallRequest(Request):
         for _, candidate in ranked:
             meaning = codec.language.meaning_or_none(candidate.output)
             if meaning not in found and sum(own.valid for own in found.values()) < wanted:
-                passes = self._suits_schema(candidate) and all(c(candidate.output) for c in checks)
+                passes = candidate.valid and not self.needs_withheld(candidate.sketch)
+                passes = passes and all(check(candidate.output) for check in checks)
                 found[meaning] = candidate._replace(valid=passes)
         self.keep([own for own in found.values() if own.valid], list(found.values()))
 
@@ -64,20 +66,19 @@ class CallRequest(Request):
         score = output.score - float(np.dot(_COSTS, counts))
         signs = [*evidence(output, given.ignored_words), *faults, min(self.asked.topic.margin, 0.3)]
         text = dump_json(self.asked.toolbox.spelling.write(given.calls))
-        notes = {"missing": given.missing, "ignored": given.ignored}
+        found = {"missing": given.missing, "ignored": given.ignored, "dropped": given.dropped}
+        notes = self.blank_notes() | found
         is_calibrated = output.state is not None
         arguments = [(pick.slot.place, pick.words, str(pick.value)) for pick in given.given]
         return score, Candidate(
-            text, list(filling.tokens), True, signs, output.choices, notes, is_calibrated, arguments
-        )
-
-    def _suits_schema(self, candidate: Candidate) -> bool:
-        calls, shapes = (
-            self.asked.toolbox.spelling.read(json.loads(candidate.output)),
-            self.asked.offer.shapes,
-        )
-        return not any(
-            breach(c["arguments"], shapes.calls[c["name"]].schema, c["name"]) for c in calls
+            text,
+            list(filling.tokens),
+            given.suits_schema,
+            signs,
+            output.choices,
+            notes,
+            is_calibrated,
+            arguments,
         )
 
 
@@ -99,7 +100,7 @@ class Caller:
         if (offer := offers.get(key)) is None:
             lessons = self.toolbox.lessons
             meanings = None if lessons.least_nearness is None else self.meanings
-            offer = Offer(tools, lessons, self.codec.vocabularies, meanings)
+            offer = Offer(tools, self.toolbox.tools, lessons, self.codec.vocabularies, meanings)
             if len(offers) >= _MOST_OFFERS:
                 offers.clear()
             offers[key] = offer

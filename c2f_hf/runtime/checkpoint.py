@@ -51,6 +51,12 @@ def checkpoint_path(name: str = "django") -> str:
     return str(SHIPPED / name)
 
 
+def is_checkpoint_file(path: Path) -> bool:
+    named = CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, TOOLS_FILE, INDEX_FILE
+    is_of_run = path.name in ("README.md", "training_run.json", "metrics.jsonl")
+    return path.name in named or is_of_run or path.suffix in (".safetensors", ".onnx", ".py")
+
+
 def locate(name: str | os.PathLike[str]) -> str:
     """A folder or a Hub id, for a folder, a shipped name or a Hub id, tried in that order."""
     name, folder = os.fspath(name), Path(name).expanduser()
@@ -145,14 +151,18 @@ def encoder_weights(source: Mapping[str, Any]) -> dict[str, np.ndarray]:
     return {_ENCODER + name: own.astype(np.float16) for name, own in weights.items()}
 
 
-def _read_parts(folder: Path, graphs: Graphs) -> Parts:
+def read_codec(folder: Path) -> Codec:
     with reading_json(folder / TOKENIZER_FILE) as tokenizer:
         language = language_class(tokenizer["language"])(**tokenizer["language_options"])
         copying = tokenizer["copying"]
     with reading_json(folder / VOCAB_FILE) as content:
         toolbox = stored_toolbox(content, folder / TOOLS_FILE)
         extras = {"pieces": Pieces}
-        codec = codec_class(language).from_saved(content, language, copying, extras, toolbox)
+        return codec_class(language).from_saved(content, language, copying, extras, toolbox)
+
+
+def _read_parts(folder: Path, graphs: Graphs) -> Parts:
+    codec = read_codec(folder)
     with reading_json(folder / CONFIG_FILE) as config:
         settings, source = Settings.of(config, {}), config.get("encoder_source")
     if (folder / GENERATION_FILE).exists():  # optional, as it is to transformers
@@ -160,4 +170,4 @@ def _read_parts(folder: Path, graphs: Graphs) -> Parts:
             settings = Settings.of(config, generation_config)
     weights = load_file(folder / WEIGHTS_FILE) | (encoder_weights(source) if source else {})
     network = GraphNetwork(graphs, weights)
-    return codec, Grammar(language, codec.vocabularies.sketch.entries), network, settings
+    return codec, Grammar(codec.language, codec.vocabularies.sketch.entries), network, settings

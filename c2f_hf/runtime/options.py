@@ -3,8 +3,10 @@
 import difflib
 import os
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
+from threading import Event
 from typing import Any, Self
 
 from ..errors import MAX_BEAMS, InputError, shortened
@@ -31,6 +33,7 @@ class Options:
     max_new_tokens: int | None = None
     batch_size: int = 256
     num_workers: int = 0
+    stop: Event | None = None
     catalog: Any = None  # what `database` or `schema` came to; no option of its own
 
     @classmethod
@@ -54,6 +57,10 @@ class Options:
             raise InputError("running a query needs a database")
         if not 0 <= (self.min_confidence or 0) <= 1:
             raise InputError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
+
+    def check_stop(self) -> None:
+        if self.stop and self.stop.is_set():
+            raise CancelledError
 
     def for_each(self, count: int) -> list[Self]:
         """The options of each of so many utterances, as `now` and `schema` may be lists."""

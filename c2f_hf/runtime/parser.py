@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError, check_search, check_text
-from ..languages.database import Database, open_database
 from ..languages.grammar import Grammar
 from ..languages.sketch_faults import check_typed
 from ..search.beam_search import Hypothesis
-from ..search.network import Network, NetworkSource
+from ..search.network import Network, NetworkSource, Stoppable
 from ..search.searching import search
 from ..search.settings import Settings
 from ..text.codec import Codec
@@ -25,6 +24,7 @@ from .request import Check, Request, Result
 from .workers import default_threads, work_through
 
 if TYPE_CHECKING:
+    from ..tables.database import Database
     from .call_request import Caller
     from .table_request import Asker
 
@@ -85,11 +85,12 @@ class Parser:
             sketch: A sketch to fill instead of predicting one, or a list of one for each utterance.
             num_beams: The width of the search; 1 is greedy.
             top_k: Give a list of up to this many different programs, best first, for each.
-            min_confidence: Below this, give an empty, invalid result with `abstained` set.
+            min_confidence: Below this, give an empty, invalid result with `abstained` set. With
+                tools the default is the one that training chose, and 0 gives the best guess.
             check: Says whether an output that the language's parser accepts will do. It runs on
                 the caller's thread.
-            database: A SQLite or CSV file on which an output must run. It is only read. A parser
-                over tables takes its schema and its cells from there.
+            database: A SQLite file, or a table's, on which an output must run. It is only read. A
+                parser over tables takes its schema and its cells from there.
             schema: For such a parser, `CREATE TABLE` text instead, or a list of one for each
                 utterance. By default it has the schema that it was trained on.
             run: Also run the query on `database`, for up to 5 s, and give its `columns` and its
@@ -103,6 +104,7 @@ class Parser:
             max_new_tokens: The longest output, counting the sketch, its end mark and the values.
             batch_size: The most utterances that are decoded together.
             num_workers: How many threads decode a list; by default one for each core, up to four.
+            stop: A `threading.Event`. Once it is set, the call raises `CancelledError`.
 
         Returns:
             For each utterance its `output`, `sketch`, `confidence` (the chance that the output is
@@ -110,8 +112,9 @@ class Parser:
             only if none passes is the result not valid. A blank utterance gives an empty, invalid
             result. So does a refused one among others, or one with a value that can't be written
             safely; those have an `error`. With tools, `missing` names the required arguments that
-            the utterance doesn't give, and `ignored` lists what the output doesn't account for.
-            Over tables, `matched` lists the words that gave a value, with its column.
+            the utterance doesn't give, `ignored` lists what the output doesn't account for, and
+            `dropped` the values among that, from which a parser abstains too. Over tables,
+            `matched` lists the words that gave a value, with its column.
 
         Raises:
             InputError: An option is out of range, or a lone utterance is refused.
@@ -133,6 +136,8 @@ class Parser:
         """The options of a call, with the model's defaults."""
         if given.get("num_beams") is None:
             given["num_beams"] = self.settings.num_beams
+        if self._caller and given.get("min_confidence") is None:
+            given["min_confidence"] = self.settings.min_confidence
         if not self._caller and given.get("tools") is not None:
             raise InputError("this parser takes no tools, as it was not trained with --tools")
         if not self._asker and given.get("schema") is not None:
@@ -152,6 +157,7 @@ class Parser:
     def read(self, text: str, sketch: str | None = None, options: Options | None = None) -> Request:
         """The request for an utterance, and perhaps for a sketch to fill."""
         options = options or self.options()
+        options.check_stop()
         if options.listed:
             raise InputError(f"one utterance takes one `{options.listed}`, not a list")
         if self._caller:
@@ -189,7 +195,7 @@ class Parser:
         """Search ever wider, until each of the `rows` requests has enough valid candidates."""
         checks: list[Check] = [self.codec.language.is_well_formed]
         if options.database is not None and not self._asker:
-            (database := open_database(options.database, self.codec.language)).check()
+            (database := self._database(options.database)).check()
             checks.append(database.runs)
         checks += [options.check] if options.check else []
 
@@ -213,6 +219,7 @@ class Parser:
             return schedule.further_jobs(short, job.attempt)
 
         with self.networks.decoding() as network:
+            network = Stoppable(network, options.check_stop) if options.stop else network
             threads, size = _share_out(network, rows, options)
             schedule = Schedule(rows, size, [width for width, _ in searches])
             work_through(schedule.first_jobs(requests), decode, judge, threads)
@@ -224,13 +231,19 @@ class Parser:
         """What the caller gets for a request that has its candidates."""
         found = request.result(options, self.settings.calibration)
         if options.run and options.database is not None:
-            database = open_database(options.database, self.codec.language)
+            options.check_stop()
+            database = self._database(options.database)
             for result in found if isinstance(found, list) else [found]:
                 result |= _rows(database, result["output"]) if result["valid"] else {}
         return found
 
+    def _database(self, path: str | os.PathLike[str]) -> "Database":
+        from ..tables.database import open_database  # here, so that other parsers start sooner
 
-def _rows(database: Database, query: str) -> Result:
+        return open_database(path, self.codec.language)
+
+
+def _rows(database: "Database", query: str) -> Result:
     try:
         columns, rows, is_cut = database.run(query, _MOST_ROWS, _MOST_SECONDS)
     except InputError as error:

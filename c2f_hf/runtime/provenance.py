@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from ..errors import InputError
 from ..text.codec import VOCAB_FILE
 from ..text.vocabulary import SPECIAL_TOKENS, checksum
+from .weights_file import check_weights
 
 CONFIG_FILE = "config.json"
 TOKENIZER_FILE = "tokenizer_config.json"
@@ -21,7 +22,7 @@ _EXACT_COUNTS = 256  # up to here, even in half precision
 
 
 def check_one_run(folder: Path) -> None:
-    """A file that is missing or damaged passes here, for its reader to report."""
+    """A file that is missing or can't be read passes here, for its reader to report."""
     config, tokenizer, vocab = (
         _read(folder / n) for n in (CONFIG_FILE, TOKENIZER_FILE, VOCAB_FILE)
     )
@@ -32,6 +33,7 @@ def check_one_run(folder: Path) -> None:
                     f"{one} and {other} in {folder} come from different runs: "
                     "copy all the files of one checkpoint again"
                 )
+        check_weights(folder / WEIGHTS_FILE)
 
 
 def _read(path: Path) -> dict[str, Any]:

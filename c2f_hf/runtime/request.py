@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..search.beam_search import Hypothesis
 from ..search.confidence import confidence, evidence
 from ..text.codec import Codec, Fields
+from ..text.privacy import has_blank
 from ..text.spoken_keys import without_inventions
 from ..text.vocabulary import UNKNOWN
 from ..text.words import Utterance
@@ -16,6 +17,8 @@ from .options import Options
 
 Result = dict[str, Any]
 Check = Callable[[str], object]
+
+WITHHELD = "the output needs a value that looked private, so that the checkpoint doesn't hold it"
 
 
 class Candidate(NamedTuple):
@@ -55,19 +58,23 @@ class Request:
         invalid: dict[str, Candidate] = {}
         for output in outputs:
             parts = codec.decode(output.choices, self.utterance)
-            if not all(kind.fits(value) for value, kind in language.with_kinds(parts)):
+            is_withheld = self.needs_withheld([*parts.sketch, *parts.values])
+            if not is_withheld and not all(k.fits(v) for v, k in language.with_kinds(parts)):
                 continue  # as when `none` is copied into a name as `None`
             try:
+                if is_withheld:
+                    raise InputError(WITHHELD)
                 language.check_values(parts, copied := codec.copied(output.choices))
+                if (spoken := codec.spoken_keys) and "sketch_ids" not in self.fields:
+                    parts = without_inventions(parts, copied, self.utterance, language, spoken)
+                text = language.program(parts)
             except InputError as error:
                 if output is not outputs[0] or self.count_valid():
                     continue
                 # The next candidate would hold a part of the value, and pass for the answer.
                 self.error, self.candidates = str(error), []
                 return
-            if (spoken := codec.spoken_keys) and "sketch_ids" not in self.fields:
-                parts = without_inventions(parts, copied, self.utterance, language, spoken)
-            if (text := language.join(*parts)) in invalid:
+            if text in invalid:
                 continue
             signs = evidence(output, ignored_words=sum(word not in text for word in unknown))
             passes = all(check(text) for check in checks)
@@ -79,6 +86,9 @@ class Request:
             if len(valid) == wanted:
                 break
         self.keep(list(valid.values()), list(invalid.values()))
+
+    def needs_withheld(self, texts: Sequence[str]) -> bool:
+        return any(has_blank(text) and text not in self.utterance.text for text in texts)
 
     def completed(self, candidate: Candidate, output: Hypothesis) -> Candidate:
         """A candidate with what only this kind of request knows of it."""
@@ -109,8 +119,17 @@ class Request:
         empty: Result = {"output": "", "sketch": "", "confidence": 0.0, "valid": False}
         empty |= self.blank_notes()
         if (least := options.min_confidence) is not None:
-            empty |= {"confidence": results[0]["confidence"] if found else 0.0}
-            empty |= {"abstained": bool(found)}
-            results = [r | {"abstained": False} for r in results if r["confidence"] >= least]
+            best = results[0] if found else empty
+            # What the best guess lacked or left out says why it is withheld.
+            reasons = best.keys() & {"confidence", "missing", "ignored", "dropped"}
+            empty |= {name: best[name] for name in reasons} | {"abstained": bool(found)}
+            sure = takewhile(lambda result: not abstains(result, least), results)
+            results = [result | {"abstained": False} for result in sure]
         results = results or [empty | {"error": self.error} if self.error else empty]
         return results if options.top_k else results[0]
+
+
+def abstains(result: Result, min_confidence: float) -> bool:
+    """When in doubt, or from a whole call that drops a value of the request. Never at 0."""
+    is_lossy = bool(result.get("dropped")) and not result["missing"]
+    return result["confidence"] < min_confidence or (is_lossy and min_confidence > 0)

@@ -10,11 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..errors import InputError
-from ..languages.database import open_database
-from ..languages.sql_schema import Schema, read_schema
+from ..languages.sql_definitions import read_schema
+from ..languages.sql_schema import Schema
 from ..search.beam_search import Hypothesis
 from ..search.network import BLOCK, Network
 from ..tables.catalog import Catalog, catalog_of
+from ..tables.cells import is_mended
+from ..tables.database import open_database
 from ..tables.table_codec import Filling, TableCodec
 from ..tables.table_search import UNWRITABLE, TableDecoder
 from ..text.codec import Codec
@@ -42,10 +44,14 @@ class TableRequest(Request):
         filling = self.codec.filled(output.choices, self.utterance)
         ignored = [self.utterance.said(words) for words in filling.ignored()]
         doubtful = sum(value.cost > 0 for value in filling.values)
+        notes: dict[str, Any] = {"matched": _matched(filling), "ignored": ignored}
+        cells = ((m["words"], m["value"]) for m in notes["matched"] if m["in_table"])
+        if mended := {typed: cell for typed, cell in cells if is_mended(typed, cell)}:
+            notes["mended"] = mended
         return candidate._replace(
             valid=candidate.valid and output.score > -UNWRITABLE,
             evidence=[*candidate.evidence, len(ignored), doubtful, 0, 0],
-            notes={"matched": _matched(filling), "ignored": ignored},
+            notes=notes,
         )
 
 

@@ -3,7 +3,7 @@
 `modeling/stages.py` defines the steps. Either torch runs them, or ONNX Runtime their graphs.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -45,6 +45,22 @@ class Network(Protocol):
 class NetworkSource(Protocol):
     def decoding(self) -> AbstractContextManager[Network]:
         """The network to decode with now, ready until the block ends."""
+
+
+class Stoppable:
+    """A network that calls `check` before each step, which may raise to end a search."""
+
+    def __init__(self, network: Network, check: Callable[[], None]) -> None:
+        self._network, self._check = network, check
+        self.frees_the_gil, self.steps = network.frees_the_gil, network.steps
+
+    def run(self, step: str, inputs: Mapping[str, Any]) -> Arrays:
+        self._check()
+        return self._network.run(step, inputs)
+
+    def repeat(self, step: str, inputs: Mapping[str, Any], rounds: int) -> tuple[Arrays, Arrays]:
+        self._check()
+        return self._network.repeat(step, inputs, rounds)
 
 
 def column(ids: Sequence[int]) -> np.ndarray:

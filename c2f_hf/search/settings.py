@@ -9,6 +9,7 @@ from ..text.vocabulary import END, PAD
 
 SPARE_LENGTH = 32  # how much longer than those in training a decoded sketch may be
 DEFAULT_MAX_LENGTH = 256
+LEAST_THRESHOLD = 0.5  # of a parser with tools: below it, a call is more often wrong than right
 
 # transformers' options that are followed, or that can't change a result.
 _HEEDED = """max_length max_new_tokens num_beams num_return_sequences return_dict_in_generate
@@ -23,12 +24,13 @@ _NEUTRAL |= dict.fromkeys(("length_penalty", "repetition_penalty", "encoder_repe
 
 @dataclass(frozen=True)
 class Settings:
-    """`C2FConfig` describes the first four, and the next three are the generation config's."""
+    """`C2FConfig` describes the first five, and the next three are the generation config's."""
 
     one_stage: bool = False
     copy_mode: str = "any"
     tokens_per_word: float | None = None
     calibration: Sequence[float] | None = None
+    min_confidence: float = LEAST_THRESHOLD
     max_length: int = DEFAULT_MAX_LENGTH
     max_new_tokens: int | None = None
     num_beams: int = 1

@@ -6,7 +6,7 @@ import json
 import logging
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -14,10 +14,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ..errors import InputError
+from ..runtime.request import Result
 from .batching import Batcher
 from .bodies import ChatBody, ParseBody
 from .chat import Turn
 from .completions import as_events, completion
+from .earlier_calls import ANOTHER_NOW
+from .offered_tools import within
 from .refusals import MAX_BODY_BYTES, MAX_BODY_SECONDS, Refusal
 
 logger = logging.getLogger(__name__)
@@ -45,9 +48,18 @@ class Service:
 
     async def chat(self, request: Request) -> Response:
         body = ChatBody.read(await _content(request))
+        return await _unless_gone(request, self._chat(body))
+
+    async def _chat(self, body: ChatBody) -> Response:
         turn = Turn(body, self.batcher.parser, self.batcher.defaults)
-        result = await self._parsed(turn.text, turn.options)
-        whole = completion(self.name, turn.text, result, turn.answer(result))
+        result = await self._parsed(turn.text, turn.options, turn.refused_tools)
+        another = turn.options | {"now": ANOTHER_NOW}
+        shifted = await self._parsed(turn.text, another, {}) if turn.made else None
+        if body.tools:  # whose schemas may have to be read
+            answer = await asyncio.to_thread(turn.answer, result, shifted)
+        else:
+            answer = turn.answer(result, shifted)
+        whole = completion(self.name, turn.text, result, answer)
         if not body.stream:
             return _json(whole)
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -55,7 +67,11 @@ class Service:
 
     async def parse(self, request: Request) -> Response:
         body = ParseBody.read(await _content(request))
-        return _json(await self._parsed(body.checked_inputs(), body.parameters.options()))
+        options, refused = body.parameters.options(), dict[str, str]()
+        if "tools" in options:
+            options["tools"], refused = within(options["tools"], self.batcher.defaults.get("tools"))
+        parsing = self._parsed(body.checked_inputs(), options, refused)
+        return _json(await _unless_gone(request, parsing))
 
     async def models(self, request: Request) -> Response:
         model = {"id": self.name, "object": "model", "created": self.started, "owned_by": "c2f_hf"}
@@ -66,7 +82,9 @@ class Service:
     async def health(self, request: Request) -> Response:
         return _json({"status": "ok"})
 
-    async def _parsed(self, inputs: str | list[str], options: dict[str, Any]) -> Any:
+    async def _parsed(
+        self, inputs: str | list[str], options: dict[str, Any], refused_tools: dict[str, str]
+    ) -> Any:
         try:
             results = await self.batcher.parse(inputs, options)
         except InputError as error:
@@ -75,6 +93,8 @@ class Service:
                 raise Refusal(400, str(error)) from None
             logger.error("%s", error)  # the path is not the client's to know, nor the fault
             raise Refusal(503, "the server can't read its database", "database") from None
+        for result in _each(results) if refused_tools else ():
+            result["unusable_tools"] = result.get("unusable_tools", {}) | refused_tools
         if self.logs_requests:
             logger.info("%s", json.dumps({"inputs": inputs, "results": results}))
         return results
@@ -99,6 +119,26 @@ class Service:
         if self.api_key and not hmac.compare_digest(given, self.api_key.encode()):
             message = "the API key is wrong or missing: send `Authorization: Bearer KEY`"
             raise Refusal(401, message, "invalid_api_key")
+
+
+async def _unless_gone(request: Request, work: Coroutine[Any, Any, Any]) -> Any:
+    """The work is cancelled if the client leaves. Its body must have been read."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise Refusal(499, "the client has left")
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
+
+
+def _each(results: Any) -> list[Result]:
+    """Those of one utterance or of several, with or without `top_k`."""
+    return (
+        [r for inner in results for r in _each(inner)] if isinstance(results, list) else [results]
+    )
 
 
 async def _content(request: Request) -> bytes:

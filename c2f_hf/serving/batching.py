@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -51,12 +52,14 @@ class Batcher:
             message = f"the queue is full, with {self.max_queue:,} requests: try again shortly"
             raise Refusal(503, message, "queue_full")
         self._held[lane] += 1
+        stop = threading.Event()
         try:
             is_batched = is_quick and not self._runs_queries
             if is_batched and (result := await self._in_a_batch(str(inputs), options)):
                 return result
-            return await self._start(lane, inputs, options)
+            return await self._start(lane, inputs, {**options, "stop": stop})
         finally:
+            stop.set()  # in case the request was cancelled
             self._held[lane] -= 1
 
     def _start(
@@ -77,13 +80,24 @@ class Batcher:
     async def _dispatch(self) -> None:
         while self._waiting:
             batches, self._waiting = self._waiting.values(), {}
-            await asyncio.wait(list(map(self._start_batch, batches)), timeout=_PATIENCE)
+            wanted = ([job for job in jobs if not job.result.cancelled()] for jobs in batches)
+            if running := [self._start_batch(jobs) for jobs in wanted if jobs]:
+                await asyncio.wait(running, timeout=_PATIENCE)
 
     def _start_batch(self, jobs: list[_Job]) -> asyncio.Future[Any]:
         options = dict(jobs[0].options)
         for name in options.keys() & _OF_ONE_UTTERANCE:
             options[name] = [job.options[name] for job in jobs]
-        running = self._start(self._quick, [job.text for job in jobs], options)
+        stop, waiting = threading.Event(), {job.result for job in jobs}
+
+        def stop_after_the_last(result: asyncio.Future[Any]) -> None:
+            waiting.remove(result)
+            if not waiting:
+                stop.set()
+
+        for job in jobs:
+            job.result.add_done_callback(stop_after_the_last)
+        running = self._start(self._quick, [job.text for job in jobs], options | {"stop": stop})
         running.add_done_callback(partial(_hand_out, jobs))
         return running
 

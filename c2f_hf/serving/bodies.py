@@ -69,10 +69,19 @@ class Part(Body):
     text: str = ""
 
 
+class Function(Body):
+    name: str = ""
+    arguments: Any = None  # JSON text, or as some clients have it an object
+
+
+class ToolCall(Body):
+    function: Function = Function()
+
+
 class Message(Body):
     role: str
     content: str | list[Part] | None = None
-    tool_calls: list[Any] | None = None
+    tool_calls: list[ToolCall] | None = None
 
     @property
     def text(self) -> str:
@@ -87,6 +96,10 @@ class StreamOptions(Body):
     include_usage: bool | None = None
 
 
+class ResponseFormat(Body):
+    type: str = "text"
+
+
 class ChatBody(SharedOptions):
     """OpenAI's other fields, such as `model` and `temperature`, mean nothing to a parser."""
 
@@ -96,4 +109,5 @@ class ChatBody(SharedOptions):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
+    response_format: ResponseFormat | None = None
     functions: Any = None

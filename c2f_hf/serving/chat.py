@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..calls.shapes import Choice, Items, Record, is_nullable
-from ..errors import shortened
-from ..languages.spelled_json import dump_json, load_json
+from ..calls.answers import verdicts_on
+from ..calls.call_spelling import Calls
+from ..calls.completion import completed
+from ..calls.shapes import Shapes
+from ..calls.tool_lists import read_tools
+from ..errors import InputError
+from ..files.spelled_json import dump_json, load_json
 from ..runtime.parser import Parser
 from ..runtime.request import Result
 from .bodies import ChatBody
+from .earlier_calls import calls_in, not_yet_made
+from .offered_tools import by_name, chosen, definition, read_choice, within
 from .refusals import Refusal
 
 
@@ -27,101 +33,78 @@ class Turn:
             raise Refusal(400, "there is no message of the role `user` to parse", param="messages")
         if body.functions is not None:
             raise Refusal(400, "`functions` is not supported: use `tools`", param="functions")
-        self.body, self.parser = body, parser
+        self._body, self._toolbox = body, parser.codec.toolbox
         self.text, self._since = body.messages[asked[-1]].text, body.messages[asked[-1] + 1 :]
+        self.made = calls_in(self._since) if self._toolbox else []
+        self._choice, names = read_choice(body.tool_choice)
+        self._is_narrowed = defaults.get("tools") is not None
+
         self.options = body.options()
-        self._least = self.options.get("min_confidence", defaults.get("min_confidence")) or 0
-        self.options["min_confidence"] = None  # a result that is withheld is still shown whole
-        self._choice, names = _tool_choice(body.tool_choice)
-        if not parser.codec.toolbox:
+        usual = parser.settings.min_confidence if self._toolbox else 0
+        given = body.min_confidence, defaults.get("min_confidence"), usual
+        self._least = next(least for least in given if least is not None)
+        # A result that is withheld is still shown whole.
+        self.options["min_confidence"] = 0 if self._toolbox else None
+        tools, self.refused_tools = within(self.options.pop("tools", None), defaults.get("tools"))
+        if not self._toolbox:
             wants_calls = body.tools and parser.codec.language.name == "json"
             if self._choice == "required" or (wants_calls and self._choice != "none"):
                 message = "this parser makes no tool calls, as it was not trained with --tools"
                 raise Refusal(400, message, param="tools")
-            self.options.pop("tools", None)
-        elif names is not None:
-            self.options["tools"] = _only(names, self.options.get("tools", defaults.get("tools")))
-        self._tools = self.options.get("tools", defaults.get("tools"))
+        elif not body.tools and body.response_format and body.response_format.type != "text":
+            message = "this parser gives only tool calls, and the request has no `tools`"
+            raise Refusal(400, message, param="response_format")
+        elif names is not None or body.tools is not None:
+            self.options["tools"] = tools if names is None else chosen(names, tools)
 
-    def answer(self, result: Result) -> Answer:
-        has_tools = bool(self.parser.codec.toolbox)
-        calls = self._calls(result["output"]) if has_tools and result["valid"] else []
-        start = "No tool call" if has_tools else "No answer"
-        if has_tools and self._choice == "none":
+    def answer(self, result: Result, at_another_time: Result | None = None) -> Answer:
+        """`at_another_time` is the result for another `now`, if calls have been made."""
+        start = "No tool call" if self._toolbox else "No answer"
+        if self._toolbox and self._choice == "none":
             return Answer("not_allowed", f"{start}: `tool_choice` is `none`.")
         if not result["valid"]:
             why = result.get("error", "no output passed the checks" if self.text.strip() else "")
             return Answer("invalid", f"{start}: the result is invalid ({why or 'blank request'}).")
-        if has_tools and not calls:
+        try:
+            calls = [self._for_client(call, result) for call in self._calls(result)]
+        except InputError as error:
+            return Answer("invalid", f"{start}: the result is invalid ({error}).")
+        if self._toolbox and not calls:
             return Answer("off_topic", f"{start}: the request is off topic for these tools.")
         if missing := result.get("missing"):
             return Answer("missing_arguments", f"{start}: missing {', '.join(missing)}.")
         if (confidence := result["confidence"]) < self._least:
             why = f"the confidence, {confidence:.3g}, is under {self._least:g}"
             return Answer("low_confidence", f"{start}: {why}.")
-        return self._still_to_call(calls) if has_tools else Answer("ok", result["output"])
+        if dropped := result.get("dropped"):
+            return Answer("dropped_values", f"{start}: it would leave out {', '.join(dropped)}.")
+        if not self._toolbox:
+            return Answer("ok", result["output"])
+        return self._still_to_call(not_yet_made(calls, self.made, self._calls(at_another_time)))
 
-    def _still_to_call(self, calls: list[dict[str, str]]) -> Answer:
-        """An agent sends the chat again with each result, and must not be told to repeat a call."""
-        made = sum(len(message.tool_calls or ()) for message in self._since)
-        if due := calls[made:] or (calls if self._choice == "required" else []):
-            most = 1 if self.body.parallel_tool_calls is False else None
-            return Answer("ok", None, tuple(due[:most]))
-        results = [message.text for message in self._since if message.role == "tool"]
-        return Answer("done", "\n".join(results))
+    def _still_to_call(self, due: Calls) -> Answer:
+        if not due:
+            results = [message.text for message in self._since if message.role == "tool"]
+            return Answer("done", "\n".join(results))
+        most = 1 if self._body.parallel_tool_calls is False else None
+        calls = ({"name": c["name"], "arguments": dump_json(c["arguments"])} for c in due[:most])
+        return Answer("ok", None, tuple(calls))
 
-    def _calls(self, output: str) -> list[dict[str, str]]:
-        toolbox = self.parser.codec.toolbox
-        calls = toolbox.spelling.read(load_json(output))
-        functions = map(_function, self.body.tools or ())
-        if strict := [function.get("name") for function in functions if function.get("strict")]:
-            shapes = self.parser.options(tools=self._tools).tools.shapes
-            for call in (call for call in calls if call["name"] in strict):
-                _add_nulls(call["arguments"], shapes.calls[call["name"]].arguments)
-        return [{"name": own["name"], "arguments": dump_json(own["arguments"])} for own in calls]
+    def _calls(self, result: Result | None) -> Calls:
+        if not self._toolbox or not result or not result["valid"]:
+            return []
+        return self._toolbox.spelling.read(load_json(result["output"]))
 
-
-def _add_nulls(value: Any, choice: Choice) -> None:
-    """A strict tool is promised every argument, with null for those that aren't given."""
-    for shape in choice.shapes:
-        if isinstance(shape, Items) and isinstance(value, list):
-            for item in value:
-                _add_nulls(item, shape.choice)
-        elif (
-            isinstance(shape, Record)
-            and isinstance(value, dict)
-            and value.keys() <= shape.members.keys()
-        ):
-            for name, member in shape.members.items():
-                if name in value or is_nullable(member):
-                    _add_nulls(value.setdefault(name), member)
-            return
-
-
-def _tool_choice(choice: Any) -> tuple[str, list[str] | None]:
-    """Whether calls are "none", "auto" or "required", and the only functions allowed, if any."""
-    match choice:
-        case None | "none" | "auto" | "required":
-            return choice or "auto", None
-        case {"type": "function", "function": {"name": str(name)}}:
-            return "required", [name]
-        case {"allowed_tools": {"mode": "auto" | "required" as mode, "tools": list(tools)}}:
-            return mode, [str(_function(tool).get("name")) for tool in tools]
-    message = "`tool_choice` must be none, auto, required, a function or allowed_tools"
-    raise Refusal(400, message, param="tool_choice")
-
-
-def _only(names: list[str], tools: list[Any] | None) -> list[Any]:
-    """Of the given tools, or else of the stored ones."""
-    if tools is None:
-        return names
-    by_name = {str(_function(tool).get("name")): tool for tool in tools}
-    if unknown := [name for name in names if name not in by_name]:
-        message = f"`tool_choice` names {shortened(unknown[0])}, which is not among the tools"
-        raise Refusal(400, message, param="tool_choice")
-    return [by_name[name] for name in dict.fromkeys(names)]
-
-
-def _function(tool: Any) -> dict[str, Any]:
-    inner = tool.get("function", tool) if isinstance(tool, dict) else {"name": tool}
-    return inner if isinstance(inner, dict) else {}
+    def _for_client(self, call: dict[str, Any], result: Result) -> dict[str, Any]:
+        """As the client's own definition of the tool demands, where decoding didn't see to that."""
+        tool = by_name(self._body.tools or []).get(call["name"])
+        is_strict = bool(definition(tool).get("strict"))
+        if not isinstance(tool, dict) or not (is_strict or self._is_narrowed):
+            return call
+        shapes = Shapes(read_tools([tool]))
+        wanted = shapes.offered[call["name"]].arguments
+        call = call | {"arguments": completed(call["arguments"], wanted, with_nulls=is_strict)}
+        for missing, breach in verdicts_on(call, shapes) if self._is_narrowed else ():
+            if breach or (missing and not result["missing"]):
+                raise InputError(breach or f"the client's tool needs {missing[0]}")
+        return call

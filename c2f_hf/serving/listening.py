@@ -1,35 +1,62 @@
 """Serving on an open port until told to stop."""
 
+import asyncio
 import gc
-import ipaddress
-import logging
 import signal
 import socket
 import sys
+from collections.abc import Iterable
+from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from .app import Service
-
-logger = logging.getLogger(__name__)
-
-API_KEY_VARIABLE = "C2F_API_KEY"
+from .hosts import OwnHostsOnly
+from .refusals import MAX_SILENT_SECONDS
 
 
-def serve(service: Service, listener: socket.socket) -> None:
+class _Impatient(H11Protocol):
+    """uvicorn itself waits for ever for a request that doesn't come, or whose head doesn't end."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._await_request()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._await_request()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._timer:
+            self._timer.cancel()
+
+    def _await_request(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self.loop.call_later(MAX_SILENT_SECONDS, self._hang_up_if_idle)
+
+    def _hang_up_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.abort()
+
+
+def new_server(app: ASGIApp, hosts: Iterable[str] = (), **settings: Any) -> uvicorn.Server:
+    """One that answers only its own hosts and these. `settings` are uvicorn's."""
+    guarded = OwnHostsOnly(app, hosts)
+    settings = {"log_level": "warning", "access_log": False, "ws": "none"} | settings
+    return uvicorn.Server(uvicorn.Config(guarded, http=_Impatient, **settings))
+
+
+def serve(server: uvicorn.Server, listener: socket.socket, path: str) -> None:
     """On SIGTERM or SIGINT, take no more requests, and return once the running ones are done."""
     host, port, *_ = listener.getsockname()
-    if not service.api_key and not ipaddress.ip_address(host).is_loopback:
-        logger.warning(
-            "Warning: listening on %s with no API key, so anyone who can reach it may use it. "
-            "Set %s to demand one.",
-            host,
-            API_KEY_VARIABLE,
-        )
-    server = uvicorn.Server(uvicorn.Config(service.app(), log_level="warning", access_log=False))
     signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when it is done
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     sys.setswitchinterval(0.001)  # how long a slow request's Python may keep another waiting
     gc.freeze()  # the model is there for good, and need not be looked through again and again
-    print(f"http://{f'[{host}]' if ':' in host else host}:{port}/v1", flush=True)
+    print(f"http://{f'[{host}]' if ':' in host else host}:{port}{path}", flush=True)
     server.run([listener])

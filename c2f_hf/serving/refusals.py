@@ -4,6 +4,7 @@ from typing import Any
 
 MAX_BODY_BYTES = 1 << 20
 MAX_BODY_SECONDS = 30.0  # in which a body must arrive
+MAX_SILENT_SECONDS = 10.0  # in which the head of a request must
 MAX_LIST = 256  # utterances in one request
 MAX_WIDTH = 32  # beams, or results for one utterance
 

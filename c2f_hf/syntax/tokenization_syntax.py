@@ -13,6 +13,7 @@ from ..modeling.tokenization_base import BaseTokenizer, listed, vocabulary_file
 from ..modeling.tokenization_c2f import C2FTokenizer
 from ..text.codec import reading_json
 from ..text.pieces import Pieces
+from ..text.privacy import Private, blanked, look_alikes
 from ..text.vocabulary import Vocabulary
 from ..text.words import Utterance, spelling_features
 
@@ -22,6 +23,7 @@ LEXICON_WIDTH = 5  # ids for each word
 _WORD = regex.compile(
     r"(?i)\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\d+(?:[.,:]\d+)+|\w+|(\S)\1*"
 )
+_INNER_MARK = regex.compile(r" ?([.@:/+-]) ?")  # as in an address, which that cuts up
 
 
 class Lexicon:
@@ -48,7 +50,14 @@ class Lexicon:
         )
         entries = Vocabulary().grown_by_words(counts, len(sentences)).entries
         saved: dict[str, Any] = {entry: counts[entry] for entry in entries}
-        return cls(saved | ({"": pieces.saved()} if pieces else {}))
+        texts = (_INNER_MARK.sub(r"\1", " ".join(words)) for words in sentences)
+        private = Private.of((Utterance(text[:MAX_WORDS]), "", ()) for text in texts)
+        return cls(saved | ({"": pieces.saved()} if pieces else {})).without(private)
+
+    def without(self, private: Private) -> Self:
+        entries = blanked([*self.counts], private.words | look_alikes(self.counts))
+        counts: dict[str, Any] = dict(zip(entries, self.counts.values(), strict=True))
+        return type(self)(counts | ({"": self.pieces.saved()} if self.pieces else {}))
 
     def saved(self) -> dict[str, Any]:
         return self.counts | ({"": self.pieces.saved()} if self.pieces else {})

@@ -1,15 +1,29 @@
 """The values that the text columns of a schema hold, ready to be found in a question."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ..calls.content_words import SMALL_WORDS
 from ..calls.value_lists import ValueIndex, folded
 from ..languages.sql_schema import Name
 from ..text.words import Utterance
+from .links import spoken
 
 _MOST_NEAR = 20_000  # values that are found despite a typo: those of the columns with the fewest
 _SHARED = 0.6  # of the values of the column that has fewer, for two to be alike
 _APART = "\0"  # between the spellings of one value; a string takes less memory than a list
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?[a-z]{1,6}/?>|&nbsp;")  # of a terminal, or of HTML
+_VOWEL = re.compile("[aeiouy]")
+_PERSON = "|".join(
+    """surname firstname lastname username author customer client patient employee staff manager
+    member user owner person people student teacher doctor player contact driver agent guest
+    artist director actor rep assignee buyer seller tenant candidate""".split()
+)
+# Of a column and its table, as in "last name of staff".
+_names_people = re.compile(
+    rf"(?:.* )?(?:(?:{_PERSON})s?(?: name)?|(?:first|last|family|given|full) name) of .*"
+    rf"|name of (?:.* )?(?:{_PERSON})s?"
+).fullmatch
 
 
 class Cells:
@@ -24,6 +38,15 @@ class Cells:
 
     def values(self, column: Name) -> Iterator[str]:
         return (own.partition(_APART)[0] for own in self._spellings.get(column, {}).values())
+
+    def spellings(self, column: Name) -> dict[str, list[str]]:
+        """For each value that a column spells in several ways, all of them. Keys are exact."""
+        groups: dict[object, list[str]] = {}
+        for form, spellings in self._spellings.get(column, {}).items():
+            for value in spellings.split(_APART) if _APART in spellings else ():
+                groups.setdefault((form, _telling_marks(value)), []).append(value)
+        several = (group for group in groups.values() if group[1:] and not column.is_primary)
+        return {value: group for group in several for value in group}
 
     def are_alike(self, one: Name, other: Name) -> bool:
         """Whether two columns hold things of one kind, as a key and what it refers to do."""
@@ -48,6 +71,7 @@ class Cells:
                 column: spelling
                 for column in self._spellings
                 if (spelling := self._closest(column, form, typed))
+                if not _may_be_another_name(typed, spelling, column)
                 if not is_small or (spelling == typed and words[0] > 0)
             }
             if found:
@@ -65,9 +89,38 @@ class Cells:
 def _by_form(values: Iterable[str]) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for value in values:
-        if _APART not in value and (form := folded(value)):
+        if _APART not in value and (form := folded(_without_markup(value))):
             spellings[form] = spellings[form] + _APART + value if form in spellings else value
     return spellings
+
+
+def is_mended(typed: str, spelling: str) -> bool:
+    """Whether a cell differs from what was typed by more than its case, its marks or a plural."""
+    said, cell = folded(typed), folded(_without_markup(spelling))
+    return said not in (cell, cell + "s", cell + "es") and not any(map(str.isdigit, cell))
+
+
+def _may_be_another_name(typed: str, spelling: str, column: Name) -> bool:
+    """Hansen is not Hanson. Among people, only letters in the wrong order are surely a slip."""
+    said, cell = folded(typed), folded(_without_markup(spelling))
+    if said == cell or any(map(str.isdigit, cell)):
+        return False
+    if _names_people(spoken(column) + " of " + spoken(Name(column.table))):
+        return sorted(said) != sorted(cell)
+    return _VOWEL.sub("a", said) == _VOWEL.sub("a", cell) and sorted(said) != sorted(cell)
+
+
+def _without_markup(value: str) -> str:
+    return _MARKUP.sub("", value)
+
+
+def _telling_marks(value: str) -> tuple[str, ...]:
+    """What its folded form lacks, and yet makes it another value: `BBB-`, `A*`, `1-2`."""
+    value = _without_markup(value)
+    bare = "".join(value.casefold().split())
+    if sum(map(str.isalpha, bare)) < 3:
+        return (bare,)
+    return *re.findall(r"\d+(?:[.,]\d+)*", value), "-" * bare.endswith("-")
 
 
 def _is_alike(one: str, other: str) -> bool:

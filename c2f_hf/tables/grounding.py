@@ -9,7 +9,7 @@ from ..languages.sql_abstraction import NUMERAL
 from ..languages.sql_layout import VALUE, Place
 from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name
 from .links import spoken
-from .question import Mention, Question
+from .question import Question
 
 _EQUALITIES = ("=", "<>", "IN")
 
@@ -48,12 +48,17 @@ class Comparison(NamedTuple):
         question, operator = self.question, self.place.operator
         if self._type == NUMBER:
             yield from (Grounded(numeral, words) for words, numeral in question.amounts)
+            yield from (cell for cell in self._cells() if not NUMERAL.fullmatch(cell.value))
         elif self._type == DATE:
             for words, period in question.periods:
                 yield Grounded(period.bound(operator, closes_range=words == self.earlier), words)
-        elif operator in _EQUALITIES:
-            mentions: list[Mention] = [own for own in question.cells if self.column in own.value]
-            yield from (Grounded(spellings[self.column], words) for words, spellings in mentions)
+        else:
+            yield from self._cells()
+
+    def _cells(self) -> Iterator[Grounded]:
+        for words, spellings in self.question.cells if self.place.operator in _EQUALITIES else ():
+            if self.column in spellings:
+                yield Grounded(spellings[self.column], words)
 
     @property
     def _type(self) -> str:

@@ -1,6 +1,6 @@
 """The codec of a parser that is given its tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -16,6 +16,7 @@ from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name, Schema
 from ..text.codec import Codec, Fields
 from ..text.language import Split
 from ..text.pieces import MOST_PIECES
+from ..text.privacy import Private, Row
 from ..text.reader import Reader
 from ..text.spans import find_span, pack_span, unpack_span
 from ..text.vocabulary import END, PAD, UNKNOWN
@@ -62,13 +63,13 @@ class TableCodec(Codec):
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = self.language, self.vocabularies, self.copying, self.extras, self.reader
-        return type(self), (*parts, {}, None, self.cells, self.now)
+        return type(self), (*parts, {}, None, self.private, self.cells, self.now)
 
     def on(self, catalog: Catalog, now: datetime | None = None) -> Self:
         """The codec for these tables, with dates that count from `now`."""
         bound = object.__new__(type(self))
-        own = {"language": self.language.on(catalog.schema), "cells": catalog.cells, "now": now}
-        vars(bound).update(vars(self) | own)
+        language = self.language.on(catalog.schema, now.tzinfo if now else None)
+        vars(bound).update(vars(self), language=language, cells=catalog.cells, now=now)
         return bound
 
     def grown(
@@ -81,7 +82,7 @@ class TableCodec(Codec):
     ) -> Self:
         return self.grown_by([self.worked(self.cut(t), query) for t, query in pairs], most_words)
 
-    def grown_by(self, examples: Iterable[Example], most_words: int | None = None) -> Self:
+    def grown_by(self, examples: Sequence[Example], most_words: int | None = None) -> Self:
         """Only values that a question doesn't give join the vocabulary, so no name or cell does."""
         rows: list[tuple[Utterance, Split]] = []
         for question, (sketch, values), spans in examples:
@@ -93,7 +94,20 @@ class TableCodec(Codec):
             rows.append((question, Split(sketch, unsaid)))
         grown = self.vocabularies.grown(rows, self.language, "any", most_words)
         grown = grown.including(_COMMON_TOKENS, ["0", "1"])
-        return replace(self, vocabularies=grown, reader=Reader(locale=self.reader.locale))
+        private = Private.of(map(self._with_values, examples), known=self.vocabularies.words.ids)
+        reader = Reader(locale=self.reader.locale)
+        return replace(self, vocabularies=grown, reader=reader, private=private)
+
+    def _with_values(self, example: Example) -> Row:
+        """Only those values that are not names of the schema."""
+        question, parts, spans = example
+        kinds = self.language.sketch_holes(parts.sketch)
+        values = zip(kinds, parts.values, spans, strict=True)
+        return question, "", [(v, span) for kind, v, span in values if kind not in (COLUMN, TABLE)]
+
+    def shown_anyway(self) -> list[str]:
+        schema = self.language.tables
+        return [name.column or name.table for name in schema.names] if schema else []
 
     def cut(self, text: str, *, marked: bool = True) -> Question:
         catalog = Catalog(self.language.known_tables, self.cells)

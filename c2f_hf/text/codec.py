@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
@@ -14,6 +14,7 @@ import numpy as np
 
 from ..errors import InputError
 from .language import Kind, Language, Split
+from .privacy import Private, blanked, look_alikes, looks_private
 from .reader import Reader
 from .spans import allowed_ends, find_span, read_span, spans_by_text, unpack_span
 from .spoken_keys import SpokenKeys, grown_keys
@@ -34,6 +35,11 @@ class Tools(Protocol):
 
     def mark(self, utterance: Utterance, knows: Callable[[str], bool]) -> None:
         """Set `marks` on the words that give values."""
+
+    def listed(self) -> Collection[str]:
+        """The names and values that the user's own schemas show."""
+
+    def without(self, private: Private) -> Self: ...
 
     def saved(self) -> dict[str, Any]: ...
 
@@ -60,6 +66,7 @@ class Codec:
         reader: How requests are cut into words and read.
         spoken_keys: Those under which a value that the request lacks is left out.
         toolbox: The tools of a parser of calls.
+        private: What the vocabularies hold and must not be saved with. None once that is settled.
     """
 
     language: Language
@@ -69,6 +76,7 @@ class Codec:
     reader: Reader = field(default_factory=Reader)
     spoken_keys: SpokenKeys = field(default_factory=dict)
     toolbox: Any = None  # `Tools`, to this folder
+    private: Private | None = field(default_factory=Private)
 
     def __post_init__(self) -> None:
         self._sorted_values = sorted(self.vocabularies.values.entries) or [""]
@@ -89,7 +97,8 @@ class Codec:
         reader = Reader.from_saved(saved) if saved else Reader.implied_by(words.entries)
         vocabularies = Vocabularies(words, sketch, values, content["words"])
         spoken_keys = content.get("spoken_keys", {})
-        return cls(language, vocabularies, copying, extras, reader, spoken_keys, toolbox)
+        private = None if content.get("is_screened") else Private()
+        return cls(language, vocabularies, copying, extras, reader, spoken_keys, toolbox, private)
 
     def grown(
         self,
@@ -114,9 +123,8 @@ class Codec:
         if not learn_to_read:
             rows = [(Utterance(text, kept=text), parts) for text, parts in splits]
             grown = old.grown(rows, language, copy_mode, most_words)
-            return type(self)(
-                language, grown, copying, self.extras, Reader.implied_by(grown.words.entries)
-            )
+            reader, private = Reader.implied_by(grown.words.entries), self._private_in(rows, pairs)
+            return type(self)(language, grown, copying, self.extras, reader, private=private)
 
         examples = [(text, language.with_kinds(parts)) for text, parts in splits]
         reader = self.reader.grown(examples, old.word_counts)
@@ -129,7 +137,61 @@ class Codec:
             grown = grown.including(*self.toolbox.entries())
         keys = grown_keys(self.spoken_keys, rows, language, old.sketch.ids)
         keys = keys if copying and not self.toolbox else {}
-        return replace(self, vocabularies=grown, copying=copying, reader=reader, spoken_keys=keys)
+        codec = replace(self, vocabularies=grown, copying=copying, reader=reader, spoken_keys=keys)
+        return replace(codec, private=self._private_in(rows, pairs))
+
+    def _private_in(
+        self, rows: Sequence[tuple[Utterance, Split]], pairs: Sequence[tuple[str, str]]
+    ) -> Private:
+        def spans(utterance: Utterance, parts: Split) -> list[tuple[str, int | None]]:
+            return [
+                (v, find_span(utterance, v, kind)) for v, kind in self.language.with_kinds(parts)
+            ]
+
+        found = (
+            (row[0], target, spans(*row)) for row, (_, target) in zip(rows, pairs, strict=True)
+        )
+        return Private.of(found, known=self.vocabularies.words.ids)
+
+    def screened(self, keep_private: bool = False) -> Self:
+        """The codec as it may be saved: with a blank for each private word and value."""
+        if self.private is None or keep_private:
+            return replace(self, private=None)
+        words, sketch, values, counts = self.vocabularies
+        keys = (
+            t
+            for t in sketch.entries
+            if t.endswith('":') and looks_private(t.replace("\\u0020", " "))
+        )
+        private = Private(
+            self.private.words | look_alikes(words.entries),
+            self.private.values.union(keys, filter(looks_private, values.entries)),
+        ).apart_from(self.shown_anyway())
+        entries = blanked(words.entries, private.words)
+        vocabularies = Vocabularies(
+            Vocabulary(entries),
+            Vocabulary(blanked(sketch.entries, private.values)),
+            Vocabulary(blanked(values.entries, private.values)),
+            dict(zip(entries, counts.values(), strict=True)),
+        )
+        spoken_keys = {
+            key: [value for value in unsaid if value not in private.values]
+            for key, unsaid in self.spoken_keys.items()
+            if key not in private.values
+        }
+        return replace(
+            self,
+            vocabularies=vocabularies,
+            extras={name: extra.without(private) for name, extra in self.extras.items()},
+            reader=self.reader.without(private),
+            spoken_keys=spoken_keys,
+            toolbox=self.toolbox and self.toolbox.without(private),
+            private=None,
+        )
+
+    def shown_anyway(self) -> Collection[str]:
+        """What the checkpoint holds of the user's own schemas."""
+        return self.toolbox.listed() if self.toolbox else ()
 
     def saved(self) -> dict[str, Any]:
         """The content of the vocabulary file."""
@@ -137,6 +199,7 @@ class Codec:
         content = {"words": word_counts, "sketch": sketch.entries, "values": values.entries}
         parts = {"reader": self.reader, "toolbox": self.toolbox, **self.extras}
         content |= {"spoken_keys": self.spoken_keys} if self.spoken_keys else {}
+        content |= {"is_screened": True} if self.private is None else {}
         return content | {name: part.saved() for name, part in parts.items() if part}
 
     def cut(self, text: str, *, marked: bool = True) -> Utterance:

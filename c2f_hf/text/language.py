@@ -100,6 +100,10 @@ class Language(ABC):
     def meaning(self, text: str) -> Hashable:
         """Something that equal programs share; raises `InputError` if `text` is ill-formed."""
 
+    def program(self, parts: Split) -> str:
+        """What a parser gives for a sketch and its values. Raises `InputError` to refuse it."""
+        return self.join(*parts)
+
     def holes(self, token: str) -> tuple[str, ...]:
         """The kinds of the holes that a sketch token owns."""
         return (token,) if token in self.kinds else ()

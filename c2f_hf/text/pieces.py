@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,14 +19,17 @@ class Pieces:
         they stand in the request, which is how a frozen encoder knows them, and not one by one."""
         self._saved, saved = saved, dict(saved)
         self._in_context = saved.pop("in_context", False)
+        saved |= {"padding": None, "truncation": None}
         # Through importlib, as an exported parser without an encoder has no need of it.
         self._tokenizer = import_module("tokenizers").Tokenizer.from_str(json.dumps(saved))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = self._in_context  # a typed "[SEP]" is text
 
     def saved(self) -> dict[str, Any]:
         return self._saved
+
+    def without(self, private: object) -> Self:
+        """The same, as pieces owe nothing to the training data."""
+        return self
 
     def is_whole(self, word: str) -> bool:
         return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1

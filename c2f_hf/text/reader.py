@@ -10,6 +10,7 @@ from .casing import Casing
 from .language import Kind
 from .locales import Locale
 from .numerals import find_numbers
+from .privacy import Private
 from .spans import find_span
 from .typography import plain
 from .words import JOINTS, Utterance, has_unspaced_script
@@ -57,6 +58,11 @@ class Reader:
     def saved(self) -> dict[str, Any]:
         casing = {"words": self.casing.words, "values": self.casing.values}
         return vars(self) | {"casing": casing, "locale": asdict(self.locale)}
+
+    def without(self, private: Private) -> Self:
+        lists = self.casing.words, self.casing.values, self.spaced_words
+        words, values, spaced = ([t for t in texts if not private.is_in(t)] for texts in lists)
+        return replace(self, casing=Casing(words, values), spaced_words=spaced)
 
     def with_numbers_for(self, kinds: Iterable[Kind]) -> Self:
         """A reader of numbers, if holes of these kinds take any."""

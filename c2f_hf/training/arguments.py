@@ -66,7 +66,7 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     test_file: str | None = _option("pairs to score once at the end, for the card")
     do_predict: bool = _option("score the corpus's or dataset's test split at the end", False)
     database: str | None = _option(
-        "a SQLite or CSV file whose tables the SQL is for; it is only read", metavar="FILE"
+        "the SQL's tables: SQLite, CSV, xlsx, JSON or Parquet; they are only read", metavar="FILE"
     )
     language: str | None = _setting("python, sql, json, lambda or generic; detected by default")
     dialect: str | None = _setting(
@@ -141,6 +141,9 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     save_dtype: str | None = _setting("how the weights are stored", choices=("float32", "float16"))
     use_cpu: bool = _option("train on the CPU even if there is a CUDA GPU", False)
 
+    keep_private: bool = _option(
+        "store words and values that look like identifiers, addresses or secrets", False
+    )
     save_steps: int | None = _option(
         "save the training state this often, besides at evaluations", range=(1, 10**12)
     )
@@ -148,7 +151,8 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     overwrite_output_dir: bool = _option("replace the model or run in the output folder", False)
     report_to: str | None = _option("Accelerate trackers, comma-separated, such as tensorboard")
     push_to_hub: str | None = _option("publish the result to this Hub repository", metavar="REPO")
-    hub_private_repo: bool = _option("make that repository private", False)
+    hub_private_repo: bool = _option("keep that repository private, as is the default", False)
+    public: bool = _option("let that repository be public", False)
     hub_revision: str | None = _option("publish to this branch")
 
     def settings(self) -> dict[str, Any]:
@@ -159,6 +163,8 @@ class TrainingArguments(ReadingArguments, ToolArguments):
 
     def mistake(self) -> str | None:
         """What is wrong with the first setting that is out of range, if any is."""
+        if self.public and self.hub_private_repo:
+            return "--public can't be combined with --hub-private-repo"
         for spec in fields(self):
             value, flag = getattr(self, spec.name), flag_name(spec.name)
             if value is None:

@@ -11,6 +11,7 @@ from scipy.stats import binomtest
 from ..data.pairs import Pairs
 from ..runtime.parser import Parser
 from ..search.confidence import RAW, confidence
+from ..search.settings import LEAST_THRESHOLD
 
 # The prior's standard deviation for each weight, around those that change nothing. It is what
 # keeps a few dozen pairs, perhaps all parsed correctly, from teaching certainty.
@@ -20,12 +21,14 @@ _BOUNDS = [(None, None), (0.1, None), (0, None), (None, None), (None, 0)]
 # What a call ignores lowers its confidence, even if no held-out pair ignores anything.
 _CALL_BOUNDS = [*_BOUNDS[:-1], (None, -0.3), (None, -1.5), (None, 0), (None, 0), (0, None)]
 _PRECISIONS = (90, 95)
+_ACTION_PRECISION, _CAUTIOUS_THRESHOLD = 0.9, 0.8
 _FEWEST_ANSWERED = 10  # held-out pairs above a threshold, for it to be recommended
 
 
 class Judged(NamedTuple):
     evidence: list[float] | None  # None if the output is not valid, or not the network's
     right: bool
+    acts: bool = True  # whether it is a whole call, which drops no value
 
     def confidence(self, weights: Sequence[float] | None) -> float:
         return confidence(self.evidence, weights) if self.evidence else 0.0
@@ -41,6 +44,7 @@ def judge(
         Judged(
             found.evidence if found and found.valid and found.is_calibrated else None,
             is_right(found.output if found else "", target),
+            found is not None and not (found.notes.get("missing") or found.notes.get("dropped")),
         )
         for found, target in zip(best, pairs.targets, strict=True)
     ]
@@ -50,7 +54,8 @@ def fit_calibration(judged: Sequence[Judged]) -> list[float] | None:
     """The most probable weights of the logistic regression, or None if no output is valid."""
     if not (valid := [row for row in judged if row.evidence]):
         return None
-    evidence, right = (np.array(side, float) for side in zip(*valid, strict=True))
+    evidence = np.array([row.evidence for row in valid], float)
+    right = np.array([row.right for row in valid], float)
     raw, spread = RAW[: evidence.shape[1]], _SPREAD[: evidence.shape[1]]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -84,12 +89,23 @@ def outlook(judged: Sequence[Judged], weights: Sequence[float] | None) -> list[s
     return lines
 
 
-def _threshold(chances: Any, right: Any, precision: float) -> float | None:
+def default_threshold(judged: Sequence[Judged], weights: Sequence[float] | None) -> float:
+    """The lowest `min_confidence` at which nine in ten held-out actions are right, if any is."""
+    actions = [row for row in judged if row.evidence and row.acts]
+    if len(actions) < _FEWEST_ANSWERED:
+        return LEAST_THRESHOLD
+    right = np.array([row.right for row in actions])
+    chances = np.array([row.confidence(weights) for row in actions])
+    least = _threshold(chances, right, _ACTION_PRECISION, LEAST_THRESHOLD)
+    return _CAUTIOUS_THRESHOLD if least is None else least
+
+
+def _threshold(chances: Any, right: Any, precision: float, lowest: float = 0.0) -> float | None:
     """The lowest at which the answers are right that often, both in fact and by their confidence.
 
     The facts alone would favour a threshold with a lucky run above it.
     """
-    for least in np.arange(100) / 100:
+    for least in np.arange(round(100 * lowest), 100) / 100:
         answered = chances >= least
         if answered.sum() < _FEWEST_ANSWERED:
             break

@@ -28,6 +28,7 @@ RUN_NAME = "training_run.json"
 LOG_NAME = "metrics.jsonl"
 STATE_VERSION = 2  # 1 held out other rows, and learned no casing or joints
 
+_RETIRED = "the checksum of the tables"  # of an identity, from when cells were read otherwise
 _STAGING, _LOCK = ".staging", ".lock"
 _GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
 _DAMAGE = OSError, SafetensorError, ValueError, KeyError, TypeError, AttributeError
@@ -121,7 +122,7 @@ class OutputFolder:
         differences = [
             f"{name} was {value}, and is now {self._identity.get(name)}"
             for name, value in saved.items()
-            if value != self._identity.get(name)
+            if value != self._identity.get(name) and name != _RETIRED
         ]
         if differences:
             raise InputError("; ".join(differences))

@@ -9,9 +9,9 @@ from ..data.corpora import get_corpus
 from ..data.pairs import Pairs
 from ..data.request_language import choose_locale
 from ..data.schema_rows import over_tables
-from ..errors import InputError
-from ..languages.database import open_database
+from ..errors import InputError, shortened
 from ..languages.registry import choose_language
+from ..tables.database import open_database
 from ..text.language import Language
 from ..text.locales import EN_US, Locale
 from .arguments import TrainingArguments
@@ -51,9 +51,17 @@ def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> Par
         if not has_tables:
             language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
     checked = _check_splits(splits, language, start)
-    return (TableTask if has_tables else ParsingTask)(
+    task = (TableTask if has_tables else ParsingTask)(
         args, splits, processes, start, language, checked
     )
+    if withheld := task.withheld_values():
+        logger.warning(
+            "%d values that can't be copied, such as %s, look private. They are not stored, so "
+            "the parser can't give them (--keep-private overrides)",
+            len(withheld),
+            shortened(withheld[0]),
+        )
+    return task
 
 
 def _choose_toolbox(

@@ -31,7 +31,7 @@ from ..text.pieces import MOST_PIECES
 from ..text.words import Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
-from .calibration import Judged, fit_calibration, judge, outlook
+from .calibration import Judged, default_threshold, fit_calibration, judge, outlook
 from .defaults import fill_in, fitted_to
 from .output import OutputFolder
 from .splits import Splits
@@ -84,8 +84,13 @@ class ParsingTask(Task):
         tokenizer = (
             start.grown.tokenizer if start.grown else blank_tokenizer(language, start, syntax)
         )
-        codec = self.grown_codec(tokenizer.codec, language, pairs, args)
-        self.tokenizer = tokenizer.from_codec(codec)
+        # Training reads every word. What is judged and saved has blanks for the private ones.
+        self.codec = self.grown_codec(tokenizer.codec, language, pairs, args)
+        codec = self.codec.screened(args.keep_private)
+        self.tokenizer, self._unscreened = (
+            tokenizer.from_codec(codec),
+            tokenizer.from_codec(self.codec),
+        )
         args = args if splits.state_version > 1 else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
@@ -132,7 +137,7 @@ class ParsingTask(Task):
         """The real rows come first, and then the pools of made-up ones."""
         args, old = self.args, self.start.checkpoint
         real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
-        self.rows = [self.tokenizer.encode_pair(*pair) for pair in real]
+        self.rows = [self._unscreened.encode_pair(*pair) for pair in real]
         language = self.tokenizer.target_language
         for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
             if count := round((rate or 0) * len(real)):
@@ -150,13 +155,21 @@ class ParsingTask(Task):
         rows = []
         for pair in pairs:
             with suppress(InputError):  # one that is past a limit
-                rows.append(self.tokenizer.encode_pair(*pair))
+                rows.append(self._unscreened.encode_pair(*pair))
         self.add_pool(rows, per_epoch)
 
     def add_pool(self, rows: Sequence[dict[str, np.ndarray]], per_epoch: int) -> None:
         """Made-up rows, of which each epoch gets a fresh sample."""
         self._pools.append((len(self.rows) + np.arange(len(rows)), per_epoch))
         self.rows += rows
+
+    def vocabularies(self) -> dict[str, Any]:
+        return self.codec.saved()
+
+    def withheld_values(self) -> list[str]:
+        """Those that only the vocabulary could have given, and that it has a blank for."""
+        known = self.tokenizer.vocabularies.values.ids
+        return [value for value in self.codec.vocabularies.values.entries if value not in known]
 
     def further_identity(self) -> dict[str, Any]:
         locale, identity = self.start.locale, dict[str, Any]()
@@ -202,7 +215,7 @@ class ParsingTask(Task):
     def count_correct(self, model: C2FForSemanticParsing, rows: Sequence[int]) -> tuple[int, int]:
         pairs = self.expected(self.splits.validation.select(rows))
         options: dict[str, Any] = self.options_for(pairs) | {"num_beams": self.beams_between_epochs}
-        results = self._parser(model)(pairs.utterances, fallback=False, **options)
+        results = self._parser(model)(pairs.utterances, fallback=False, min_confidence=0, **options)
         outputs = [result["output"] for result in results]
         return sum(map(self.is_right, outputs, pairs.targets)), len(pairs)
 
@@ -223,13 +236,18 @@ class ParsingTask(Task):
         parser, splits = Parser.from_pretrained(output.path), self.splits
         held = self.expected(splits.validation)
         judged = self._judged or judge(parser, held, self.is_right, **self.options_for(held))
-        weights = self.model.config.calibration = fit_calibration(judged)  # for the card
-        saved = type(self.model.config).from_pretrained(output.path, calibration=weights)
-        output.write(saved.save_pretrained)
-        parser.settings, self.outlook = (
-            replace(parser.settings, calibration=weights),
-            outlook(judged, weights),
-        )
+        weights = fit_calibration(judged)
+        chosen: dict[str, Any] = {"calibration": weights}
+        self.outlook = outlook(judged, weights)
+        if self._toolbox:
+            least = chosen["min_confidence"] = default_threshold(judged, weights)
+            doubt = (
+                "" if weights else " Without held-out pairs confidence runs low, so it often will."
+            )
+            self.outlook.append(f"By default it abstains below min_confidence={least:.2f}.{doubt}")
+        self.model.config.update(chosen)  # for the card
+        output.write(type(self.model.config).from_pretrained(output.path, **chosen).save_pretrained)
+        parser.settings = replace(parser.settings, **chosen)
         results = {"validation": self._pooled(weights)} if self._judged else {}
         for name, pairs in splits.evaluated():
             results[name] = self._score(parser, self.expected(pairs), bleu=splits.bleu)

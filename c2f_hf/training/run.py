@@ -20,8 +20,9 @@ from accelerate import Accelerator
 from .. import __version__
 from ..data.pairs import PairSource
 from ..errors import InputError
+from ..hub.access import check_access
 from ..hub.cards import is_hub_id, make_card
-from ..hub.publishing import check_access, push
+from ..hub.publishing import push
 from .arguments import TrainingArguments
 from .defaults import TREE_LEARNING_RATE, fill_in, recipe
 from .loop import Loop, Progress, Schedule
@@ -29,6 +30,7 @@ from .output import OutputFolder
 from .parser_setup import parsing_task
 from .processes import on_main, own_accelerator
 from .sentences import ClassificationTask, DependencyTask
+from .settling import settled
 from .splits import Splits, fingerprint, load_splits
 from .task import Results, Task
 
@@ -57,27 +59,11 @@ def train(
     """
     plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     args = TrainingArguments(output_dir=os.fspath(output_dir), **plain)
-    if mistake := args.mistake():
-        raise InputError(mistake)
-    if (
-        args.from_pretrained
-        and Path(args.from_pretrained).resolve() == Path(args.output_dir).resolve()
-    ):
-        raise InputError(
-            "--output-dir must differ from --from-pretrained, which a resumed run reads again"
-        )
-    is_treebank = str(args.train_file or train_data).lower().endswith(".conllu")
-    default = recipe(args.corpus).get("task", "dependencies" if is_treebank else "parsing")
-    args = fill_in(args, {"task": default})
-    if args.corpus and args.task != default and "dependencies" in (args.task, default):
-        raise InputError(f"the {args.corpus} corpus is for --task {default}")
-    if conflict := args.conflict():
-        raise InputError(conflict)
-
+    args = settled(args, train_data, validation_data)
     output = OutputFolder(args.output_dir)
     with own_accelerator(args) as accelerator, _quietly(accelerator):
         if repo_id := args.push_to_hub:
-            on_main(accelerator, lambda: check_access(repo_id))
+            on_main(accelerator, lambda: check_access(repo_id, public=args.public))
         version = on_main(accelerator, lambda: output.state_version(resume=args.resume))
         usual = recipe(args.corpus, version)
         if args.tree_parser and args.task == "dependencies":  # it has widths of its own
@@ -100,9 +86,7 @@ def train(
             for tracker in accelerator.trackers:
                 tracker.finish()
         if repo_id and accelerator.is_main_process:
-            url = push(
-                output.path, repo_id, private=args.hub_private_repo, revision=args.hub_revision
-            )
+            url = push(output.path, repo_id, public=args.public, revision=args.hub_revision)
             logger.info("Published as %s", url)
     return results
 
@@ -125,7 +109,7 @@ def _train(
     if splits.treebank:
         identity["the treebank"] = fingerprint(splits.treebank)
     if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
-        saved, learned = task.tokenizer.saved(), ("reader", "spoken_keys", "toolbox")
+        saved, learned = task.vocabularies(), ("reader", "spoken_keys", "toolbox")
         vocabularies = json.dumps({k: v for k, v in saved.items() if k not in learned})
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)

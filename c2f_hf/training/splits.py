@@ -57,12 +57,6 @@ def load_splits(
     validation_data: PairSource | None,
     state_version: int,
 ) -> Splits:
-    sources = [args.corpus, args.train_file, args.dataset_name, train_data]
-    if sum(source is not None for source in sources) != 1:
-        raise InputError(
-            "name the training data with exactly one of --train-file, --corpus and --dataset-name"
-        )
-
     def read(source: PairSource) -> Pairs:
         if args.task == "dependencies":
             if isinstance(source, datasets.Dataset):

@@ -20,11 +20,12 @@ from ..data.schema_rows import describe_tables, over_tables, stand_in_catalogs, 
 from ..data.variation import vary_endings
 from ..data.varied_queries import varied
 from ..errors import InputError
-from ..languages.database import open_database
 from ..languages.language_tables import TableLanguage
-from ..languages.sql_schema import Schema, read_schema
+from ..languages.sql_definitions import read_schema
+from ..languages.sql_schema import Schema
 from ..runtime.options import moment
 from ..tables.catalog import Catalog, catalog_of
+from ..tables.database import open_database
 from ..tables.table_codec import TableCodec
 from ..text.codec import Codec
 from ..text.language import Language, Split
@@ -59,6 +60,7 @@ def table_language(args: TrainingArguments, splits: Splits, language: Language) 
 class TableTask(ParsingTask):
     """With no database, half of the rows get stand-ins for its cells and types."""
 
+    codec: TableCodec
     beams_between_epochs = 1
 
     def grown_codec(
@@ -84,7 +86,7 @@ class TableTask(ParsingTask):
         return codec.grown_by(self._examples, args.max_vocab_size)
 
     def encode_rows(self, pairs: Pairs) -> None:
-        codec, examples, args = self.tokenizer.codec, self._examples, self.args
+        codec, examples, args = self.codec, self._examples, self.args
         catalogs: dict[Schema, Catalog] = (
             {self._catalog.schema: self._catalog}
             if self._catalog
@@ -145,7 +147,7 @@ class TableTask(ParsingTask):
     def _row(self, catalog: Catalog, text: str, parts: Split) -> dict[str, np.ndarray]:
         if self._chance.random() < _WITHOUT_CELLS:
             catalog = Catalog(catalog.schema)
-        codec = self.tokenizer.codec.on(catalog, self.now)
+        codec = self.codec.on(catalog, self.now)
         parts = self._distinctness.settled(parts)
         spans = codec.spans(parts, question := codec.cut(text))
         return codec.encode(question) | {"labels": np.array(codec.labels(parts, spans), np.int32)}
@@ -173,4 +175,4 @@ class TableTask(ParsingTask):
         for name in catalog.schema.names if catalog else ():
             values = catalog.cells.values(name) if catalog and catalog.cells else ()
             digest = zlib.crc32(str([name, *values]).encode(), digest)
-        return super().further_identity() | {"the checksum of the tables": digest}
+        return super().further_identity() | {"the checksum of the cells": digest}

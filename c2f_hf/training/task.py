@@ -44,6 +44,10 @@ class Task(ABC):
     def cross_validate(self, fit: Callable[["Task"], Any]) -> None:  # noqa: B027
         """If that is due, have `fit` train models on parts of the pairs, and judge them."""
 
+    def vocabularies(self) -> dict[str, Any]:
+        """Those that it trains with, as a vocabulary file would hold them."""
+        return self.tokenizer.saved()
+
     def further_identity(self) -> dict[str, Any]:
         """What a resumed run must repeat, besides the settings and the pairs."""
         return {}

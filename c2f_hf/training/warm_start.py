@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.pipeline_c2f import SemanticParsingPipeline
 from ..modeling.tokenization_c2f import C2FTokenizer
+from ..text.privacy import has_blank
 
 logger = logging.getLogger(__name__)
 
@@ -51,9 +52,8 @@ def rehearsal_pairs(old: SemanticParsingPipeline, count: int, seed: int) -> list
     """Up to `count` pairs that remind a model of what it knew. A checkpoint holds no training data,
     so they are random strings of its words: those that it parses most surely, with its answers.
     """
-    counts = {
-        word: n for word, n in old.tokenizer.vocabularies.word_counts.items() if " " not in word
-    }
+    entries = old.tokenizer.vocabularies.word_counts.items()
+    counts = {word: count for word, count in entries if " " not in word and not has_blank(word)}
     words, weights = list(counts), list(accumulate(counts.values()))
     generator = random.Random(seed)
     texts = [
@@ -64,7 +64,9 @@ def rehearsal_pairs(old: SemanticParsingPipeline, count: int, seed: int) -> list
     ]
     by_sketch: dict[str, list[tuple[float, str, str]]] = {}
     for text, result in zip(
-        texts, old(texts, max_length=_LONGEST_REHEARSAL, fallback=False), strict=True
+        texts,
+        old(texts, max_length=_LONGEST_REHEARSAL, fallback=False, min_confidence=0),
+        strict=True,
     ):
         if result["valid"]:
             by_sketch.setdefault(result["sketch"], []).append(

@@ -67,6 +67,11 @@ def nested(depth):
     return {"type": "array", "items": nested(depth - 1)} if depth else {"type": "string"}
 
 
+def forked(depth):
+    options = [{"properties": {name: {"const": 1}}} for name in "wxyz"]
+    return {"properties": {"a": forked(depth - 1)}, "anyOf": options} if depth else {}
+
+
 def with_definitions(definitions, **properties):
     return [{"name": "f", "parameters": {"$defs": definitions, "properties": properties}}]
 
@@ -80,16 +85,13 @@ DOUBLING = {
 @pytest.mark.parametrize(
     ("tools", "cause"),
     [
-        ([tool("f", a={"not": {}})], r'"not" at f\.a is not supported'),
-        ([tool("f", a={"properties": {"b": {"if": {}}}})], r'"if" at f\.a\.b'),
+        ([tool("f", a={"properties": {"b": {"if": {"type": 1}}}})], r'"type" at f\.a\.b'),
         ([tool("f", a={"$ref": "https://example.invalid/a"})], r'"\$ref" at f\.a is not supported'),
         ([tool("f", a={"$ref": "#/$defs/b"})], r'"\$ref" at f\.a points at nothing'),
-        ([tool("f", a={"items": {"$ref": "#"}})], r'"\$ref" at f\.a .* recursive'),
         ([tool("f", a={"type": "text"})], r'"type" at f\.a is not valid'),
         ([tool("f", a={"pattern": "("})], r'"pattern" at f\.a is not valid'),
         ([tool("f", a={"enum": "ab"})], r'"enum" at f\.a must be a list'),
-        ([tool("f", a={"enum": [[1]]})], r'"enum" at f\.a is not supported'),
-        ([tool("f", a={"allOf": [{"maximum": 1}, {"maximum": 2}]})], r'"maximum" at f\.a'),
+        ([tool("f", a=forked(5))], r"f\.a has 1,024 alternatives or more; the limit is 256"),
         ([tool("f", a="string")], r"schema at f\.a is not an object"),
         ([tool("f", a=nested(40))], "nested more than 16"),
         (with_definitions(DOUBLING, a={"$ref": "#/$defs/d0"}), "the limit is 20,000"),
@@ -97,7 +99,8 @@ DOUBLING = {
         ([tool(f"f{k}") for k in range(1_025)], "the limit is 1,024"),
         ([{"name": "f", "parameters": {"type": "array"}}], '"type" at f must be "object"'),
         ([tool("f"), tool("f")], "two tools are named 'f'"),
-        ([{"type": "web_search"}], "tool 1 is not a function with a name"),
+        ([{"type": "web_search"}], "web_search .* is not a function"),
+        ([{"description": "Travel."}], "tool 1 is not a function with a name"),
         ([lambda x: x], "can't describe <lambda>"),
         ({"name": "f"}, "must be a list"),
     ],

@@ -194,7 +194,9 @@ def test_training_continues_with_the_tools_and_a_new_one(folder, tmp_path):
     tools = [*TOOLS, tool("lock", door={"type": "string"})]
     settings = {"rehearsal": 12, "num_train_epochs": 12, "learning_rate": 2e-3}
     train(dataset(pairs), output_dir=tmp_path, from_pretrained=folder, tools=tools, **settings)
-    results = Parser.from_pretrained(tmp_path)(["lock the shed", "mute the sound"])
+    results = Parser.from_pretrained(tmp_path)(
+        ["lock the shed", "mute the sound"], min_confidence=0
+    )
     assert [json.loads(r["output"]) for r in results] == [pairs[0][1], call("volume", level=0)]
 
 
@@ -210,7 +212,7 @@ def test_outputs_keep_the_shape_that_training_used(spell, tmp_path):
     pairs = [(text, spell(**own)) for text, own in PAIRS[:12]]
     train(dataset(pairs), output_dir=tmp_path, tools=TOOLS[:1], **QUICK)
     sketch = '{ "name": STRING "arguments": { "amount": NUMBER } }'
-    result = Parser.from_pretrained(tmp_path)("send 7", sketch=sketch)
+    result = Parser.from_pretrained(tmp_path)("send 7", sketch=sketch, min_confidence=0)
     assert json.loads(result["output"]) == spell("pay", {"amount": 7})
 
 
@@ -223,7 +225,9 @@ def test_a_chat_file_supplies_its_tools_and_a_locale_settles_ambiguity(tmp_path)
     path = write_lines(tmp_path / "chats.jsonl", [chat(*pair) for pair in PAIRS[:12]])
     train(path, output_dir=tmp_path / "parser", locale="de-DE", **QUICK)
     sketch = '{ "name": STRING "arguments": { "amount": NUMBER } }'
-    result = Parser.from_pretrained(tmp_path / "parser")("send 1.250", sketch=sketch)
+    result = Parser.from_pretrained(tmp_path / "parser")(
+        "send 1.250", sketch=sketch, min_confidence=0
+    )
     assert json.loads(result["output"]) == call("pay", amount=1250)
     assert (
         json.loads((tmp_path / "parser/tools.json").read_text())[4]["function"]["name"] == "timer"
@@ -273,7 +277,9 @@ def test_training_names_what_is_wrong(pairs, settings, cause, tmp_path):
 def test_a_run_neither_overwrites_a_users_tools_nor_resumes_with_others(folder, tmp_path):
     (path := tmp_path / "tools.json").write_text(json.dumps(TOOLS))
     with pytest.raises(InputError, match=r"already has a tools\.json"):
-        train(dataset(PAIRS), output_dir=tmp_path, tools=path, **QUICK)
+        train(dataset(PAIRS), output_dir=tmp_path, tools=TOOLS, **QUICK)
+    with pytest.raises(InputError, match=r"would overwrite .*tools\.json"):
+        train(dataset(PAIRS), output_dir=tmp_path, tools=path, overwrite_output_dir=True, **QUICK)
     settings = {"output_dir": tmp_path / "run", "now": NOW, "recombination": 0, **QUICK}
     train(dataset(PAIRS), tools=TOOLS, **settings)
     with pytest.raises(InputError, match="checksum of the tools"):

@@ -20,14 +20,14 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online, c2f
     )
     assert train == same_train
 
-    # A shorter run must do as well. Without cross-validation, confidence is the raw probability.
-    shorter = "--validation-share=0", "--num-train-epochs=4"
+    # A shorter run must do as well. It is calibrated on some pairs, and not by cross-validation.
+    shorter = "--validation-share=0.1", "--num-train-epochs=4"
     if "without an encoder" in run_c2f(*train[0], *shorter, env=online):
         pytest.skip("needs to download the default encoder")
     for arguments, shown in (check, parse, other_parse):
         assert shown.fullmatch(printed := c2f(*arguments)[1]), printed
     examples = "\n".join(blocks("docs/tools.md", "py"))
-    exec(examples.replace('["confidence"] < 0.5', '["confidence"] < 0.1'), {})
+    exec(examples, {})
     with serving(Parser.from_pretrained("concierge")) as client:
         (example,) = blocks("docs/serving.md", "py")
         exec(example.replace("8000", str(client.base_url.port)).replace("unused", KEY), {})
@@ -36,7 +36,7 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online, c2f
     parser, sizes = Parser.from_pretrained("concierge"), {"enum": ["large", "cheap", "electric"]}
     taxi = tool("call_taxi", destination={"type": "string"}, vehicle=sizes)
     for kind, vehicle in (("a big", "large"), ("a", None), ("a not big", None), ("a green", None)):
-        result = parser(f"call me {kind} taxi to the airport", tools=[taxi])
+        result = parser(f"call me {kind} taxi to the airport", tools=[taxi], min_confidence=0)
         assert json.loads(result["output"])["arguments"].get("vehicle") == vehicle
 
     # Every request is now too far from the examples, as a search's often are.
@@ -44,5 +44,5 @@ def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online, c2f
     parser = Parser.from_pretrained("concierge")
     object.__setattr__(parser.codec.toolbox, "lessons", lessons)
     texts = ["call a taxi to Zanzibar", "leave a tip of 5", "how tall is Everest", "Zanzibar"]
-    taxi, *others = (json.loads(result["output"]) for result in parser(texts))
+    taxi, *others = (json.loads(result["output"]) for result in parser(texts, min_confidence=0))
     assert (taxi, others) == (call("call_taxi", destination="Zanzibar"), [[], [], []])

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import run_python
+from tests.support import PAIRS, run_python, write_pairs
 
 
 def feed(monkeypatch, content):
@@ -80,7 +80,7 @@ def test_a_line_is_answered_before_the_next_arrives():
         ),
         ("train --corpus example", "--output-dir"),
         ("evaluate --corpus example", "no 'test' split"),
-        ("evaluate --test-file a.csv --predictions a.csv", "overwrite"),
+        ("evaluate --corpus example --report a --predictions a", "overwrite"),
     ],
 )
 def test_a_mistake_ends_in_one_line_and_status_2(command, cause, c2f, tmp_path, monkeypatch):
@@ -122,3 +122,67 @@ def test_a_stream_that_fails_ends_in_one_line(redirection, cause):
 def test_output_is_utf_8_whatever_the_code_page():
     arguments, env = ("-m", "c2f_hf", "parse", "return 总数."), {"PYTHONIOENCODING": "cp1252"}
     assert run_python(*arguments, env=env, encoding="utf-8") == "return 总数\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain x --model m --tools in --output in",
+        "explain x --model m --database in --output link",
+        "explain x --model m --database in --output in-wal",
+        "explain x --model m --output m/vocab.json",
+        "evaluate --model m --test-file in --predictions ./in",
+        "evaluate --model m --test-file in --report m/README.md",
+        "train --train-file m/vocab.json --output-dir m --overwrite-output-dir",
+        "train --train-file in --encoder m --output-dir m/../m --overwrite-output-dir",
+    ],
+)
+def test_no_command_overwrites_an_input(command, c2f, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m").mkdir()
+    for name in ("in", "m/config.json", "m/vocab.json", "m/README.md"):
+        (tmp_path / name).write_text("mine")
+    (tmp_path / "link").symlink_to("in")
+    status, _, error = c2f(*command.split())
+    assert status == 2 and ("overwrite" in error or "must differ" in error)
+    assert {path.read_text() for path in tmp_path.rglob("*") if path.is_file()} == {"mine"}
+
+
+def test_a_usage_error_waits_for_no_heavy_import():
+    commands = [
+        "train --output-dir out",
+        "train --output-dir out --train-file absent.csv",
+        "train --output-dir out --corpus example --seed -1",
+        "train --output-dir out --corpus example --tree-loss hinge",
+        "evaluate --test-file absent.csv",
+        "parse x --min-confidence 2",
+        "explain x --output a.html --now soon",
+        "push absent team/parser",
+        "check absent.csv",
+    ]
+    code = f"""import sys
+from c2f_hf.cli import main
+print({{main(command.split()) for command in {commands!r}}}, {{"torch", "datasets"}} & set(sys.modules))"""
+    assert run_python("-c", code) == "{2} set()\n"
+
+
+def test_parse_takes_an_encoding(c2f, monkeypatch):
+    feed(monkeypatch, "return größe.\n".encode("cp1252"))
+    assert c2f("parse", "--encoding", "cp1252")[:2] == (0, "return größe\n")
+    assert c2f("parse", "--encoding", "rot13")[0] == 2
+
+
+def test_a_requests_escapes_do_not_reach_the_terminal(c2f, tmp_path):
+    text = "\x1b[2J\x9b\u202e"
+    rows = [
+        (f"books by {text}", f"SELECT 1 FROM b WHERE a = '{text}'"),
+        ("x", f"SELECT 2 {text} ("),
+    ]
+    pairs = write_pairs(tmp_path / f"{text}.csv", [*rows, *PAIRS["sql"]])
+    for command in (
+        ("check", pairs),
+        ("check", tmp_path / f"no {text}"),
+        ("explain", text, "--output", tmp_path / "a.html", "--sketch", "NAME = STRING"),
+    ):
+        printed = "".join(c2f(*command)[1:])
+        assert "\\x" in printed and not set(printed) & set("\x1b\x9b\u202e"), printed

@@ -6,6 +6,7 @@ import pytest
 from datasets import Dataset
 
 from c2f_hf import InputError, load_pairs
+from c2f_hf.calls.tool_lists import read_tools
 from c2f_hf.data.pairs import read_pairs
 
 USER = {"role": "user", "content": "water the ferns"}
@@ -127,3 +128,72 @@ def test_only_chats_have_tools(tmp_path):
 def test_each_turn_has_the_time_of_its_chat(tmp_path):
     twice = {"messages": CHAT["messages"] * 2, "now": "2026-03-04"}
     assert pairs_of(tmp_path, twice, CHAT).nows == ["2026-03-04", "2026-03-04", None]
+
+
+SAID, TAGGED = USER["content"], f"<tool_call>\n{CALL}\n</tool_call>"
+BY_LANGCHAIN = {"content": "", "tool_calls": [{"name": "water", "args": "<arguments>", "id": "1"}]}
+
+
+def shared(*turns):
+    return {"conversations": [{"from": role, "value": value} for role, value in turns]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        shared(("human", SAID), ("function_call", CALL), ("observation", "ok"), ("gpt", "Done.")),
+        shared(("human", SAID), ("gpt", "One moment."), ("function_call", f"[{CALL}]")),
+        shared(("human", SAID), ("gpt", f"<think>hm</think>Sure!\n{TAGGED}"), ("tool", "ok")),
+        shared(("human", SAID), ("gpt", TAGGED), ("human", "<tool_response>ok</tool_response>")),
+        {"messages": [{"type": "human", "content": SAID}, {"type": "ai", **BY_LANGCHAIN}]},
+        [{"type": "human", "data": {"content": SAID}}, {"type": "ai", "data": BY_LANGCHAIN}],
+        {"messages": [USER, assistant(content="Let me see."), assistant(tool_calls=[OPENAI])]},
+        {"input": [USER, {"type": "function_call", "name": "water", "arguments": ARGUMENTS}]},
+        {
+            "messages": [
+                {"role": "user", "content": "prune it"},
+                assistant(tool_calls=[{"name": "water"}], weight=0),
+                {"role": "tool", "content": "ok"},
+                assistant(content="Done.", weight=1),
+                USER,
+                assistant(tool_calls=[OPENAI], weight=1),
+            ]
+        },
+    ],
+)
+def test_other_frameworks_calls_are_read_too(row, tmp_path):
+    small_talk = shared(("human", "thanks"), ("gpt", "Welcome!"))["conversations"]
+    other = small_talk if isinstance(row, list) else dict.fromkeys(row, small_talk)
+    assert read(tmp_path, row, other) == [(SAID, CALL), ("thanks", "[]")]
+
+
+def test_hermes_tools_are_in_the_prompt_and_its_calls_may_be_python(tmp_path):
+    prompt = f"Tools are in <tools></tools> tags.\n<tools>\n{[wrapped(WATER)]!r}\n</tools>"
+    reply = "<tool_call>{'arguments': {'all': True}, 'name': 'water'}</tool_call>"
+    pairs = pairs_of(tmp_path, shared(("system", prompt), ("human", SAID), ("gpt", reply)))
+    assert pairs.tools == [wrapped(WATER)]
+    assert pairs.targets == ['{"name": "water", "arguments": {"all": true}}']
+
+
+@pytest.mark.parametrize("keep", [list, json.dumps])
+def test_xlams_layout(keep, tmp_path):
+    parameters = {
+        "litres": {"type": "float"},
+        "pots": {"type": "List[int], optional", "default": ""},
+    }
+    calls, tools = (
+        [{"name": "water", "arguments": {"litres": 4}}],
+        [{"name": "water", "parameters": parameters}],
+    )
+    pairs = pairs_of(
+        tmp_path, {"id": 0, "query": SAID, "answers": keep(calls), "tools": keep(tools)}
+    )
+    assert (pairs.utterances, json.loads(pairs.targets[0])) == ([SAID], calls)
+    assert read_tools(pairs.tools)[0]["function"]["parameters"] == {
+        "type": "object",
+        "properties": {
+            "litres": {"type": "number"},
+            "pots": {"type": "array", "items": {"type": "integer"}},
+        },
+        "required": ["litres"],
+    }

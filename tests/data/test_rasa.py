@@ -5,7 +5,12 @@ import json
 import pytest
 
 from c2f_hf import InputError
+from c2f_hf.calls.tool_lists import read_tools
+from c2f_hf.calls.toolbox import Toolbox
 from c2f_hf.data.pairs import read_pairs
+from c2f_hf.data.worked_calls import as_expected
+from c2f_hf.text.locales import Locale
+from tests.calls.support import tool
 
 NLU = """\
 version: "3.1"
@@ -88,7 +93,7 @@ def test_a_file_reads_however_it_was_saved(way, name, tmp_path, caplog):
             "my iPhone broke",
             '{"device": "iPhone", "brand": "Apple"}',
         ),
-        ("[ham](top), [2](n), [egg](top)", "ham, 2, egg", '{"top": ["ham", "egg"], "n": "2"}'),
+        ("[ham](top), [2](n), [egg](top)", "ham, 2, egg", '{"top": ["ham", "egg"], "n": 2}'),
         ('[big]{"entity": "size", "group": "1"}', "big", '{"size": "big"}'),
         ("see [1] (and 2), a[0][1] #5: [b (c)]", "see [1] (and 2), a[0][1] #5: [b (c)]", "{}"),
     ],
@@ -196,3 +201,34 @@ DOUBLING = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for
 def test_a_broken_file_is_refused_with_its_line(content, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+def arguments(targets):
+    return [json.loads(target)["arguments"] for target in targets]
+
+
+def test_amounts_are_numbers_and_codes_are_text(tmp_path):
+    content = intent(
+        "[4](n) to [75001](zip) in [007](room)", "[two](n) to [69002](zip) in [12](room)"
+    )
+    pairs = read(tmp_path, content)
+    assert arguments(pairs.targets) == [
+        {"n": 4, "zip": "75001", "room": "007"},
+        {"n": 2, "zip": "69002", "room": "12"},
+    ]
+    tools = [tool("f", n={"type": "string"}, zip={"type": "integer"}, room={"type": "array"})]
+    expected = as_expected(pairs, Toolbox(read_tools(tools), Locale()))
+    assert arguments(expected.targets)[0] == {"n": "4", "zip": 75001, "room": ["007"]}
+
+
+def test_a_folder_is_read_as_one_file(tmp_path):
+    (data := tmp_path / "data/nlu").mkdir(parents=True)
+    (data / "a.yml").write_text(intent("to [NYC](city)"))
+    (data / "b.yaml").write_text("nlu:\n- synonym: New York\n  examples: |\n    - nyc\n")
+    (data.parent / "stories.yml").write_text("stories: []")
+    (tmp_path / "test_nlu.yml").write_text(intent("held out"))
+    for folder in (tmp_path, data):
+        assert arguments(read_pairs(folder).targets) == [{"city": "New York"}]
+    (data / "c.yml").write_text(intent("to [Oslo](city"))
+    with pytest.raises(InputError, match=r"c\.yml: line 4 has a broken annotation"):
+        read_pairs(tmp_path)

@@ -106,8 +106,15 @@ def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
 def test_a_stored_checkpoint_with_tools_parses_as_it_did(load):
     folder = ROOT / "tests/fixtures/tools_2"
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
-    results = load(folder)(list(expected), now="2027-03-10T09:00")
-    assert results == nearly(expected.values(), rel=1e-3)
+    parser, now = load(folder), "2027-03-10T09:00"
+    results = parser(list(expected), now=now, min_confidence=0)
+    as_stored = [
+        {key: r[key] for key in e} for r, e in zip(results, expected.values(), strict=True)
+    ]
+    assert as_stored == nearly(expected.values(), rel=1e-3)
+    # It stores no threshold, so it gets 0.5.
+    assert parser(list(expected), now=now) == parser(list(expected), now=now, min_confidence=0.5)
+    assert any(result["abstained"] for result in parser(list(expected), now=now))
 
 
 def test_checkpoints_with_graphs_open_without_torch():
@@ -264,3 +271,32 @@ def test_so_are_those_of_format_1(name, tmp_path):
     shutil.copy(ROOT / "tests/fixtures/format_1/json" / name, folder)
     with pytest.raises(InputError, match="different runs"):
         Parser.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
+@pytest.mark.parametrize("has_checksum", [True, False])
+def test_zeroed_weights_are_refused(load, has_checksum, trained, tmp_path):
+    source = trained if has_checksum else ROOT / "c2f_hf/checkpoints/django"
+    path = shutil.copytree(source, tmp_path / "copy") / "model.safetensors"
+    content = bytearray(path.read_bytes())
+    middle, length = len(content) // 2, 64 if has_checksum else len(content) // 4
+    content[middle : middle + length] = bytes(length)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"model\.safetensors is damaged"):
+        load(path.parent)
+
+
+def test_the_weights_are_as_readable_as_the_other_files(trained):
+    modes = {(trained / name).stat().st_mode for name in ("model.safetensors", "vocab.json")}
+    assert len(modes) == 1
+
+
+def test_a_failing_exporter_costs_only_the_graphs(tmp_path, monkeypatch, caplog):
+    def fail(*_, **__):
+        raise TypeError("no such exporter")
+
+    monkeypatch.setattr("torch.onnx.export", fail)
+    monkeypatch.setattr("c2f_hf.modeling.graphs._traced", {})
+    train(corpus="example", output_dir=tmp_path, num_train_epochs=1, hidden_size=8, recombination=0)
+    assert "no such exporter" in caplog.text and not [*tmp_path.glob("*.onnx")]
+    assert Parser.from_pretrained(tmp_path)("call the function func")["sketch"]

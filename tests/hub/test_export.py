@@ -1,14 +1,18 @@
 """`c2f export`, installed by pip and run without torch, transformers or this package."""
 
 import json
+import re
 import shutil
+import subprocess
+import sys
 import tomllib
 
 import pytest
 
-from c2f_hf import Parser
+from c2f_hf import Parser, train
 from c2f_hf.languages.registry import LANGUAGES
-from tests.support import ROOT, TEXTS, run_python, without
+from tests.calls.support import PAIRS, TOOLS, dataset
+from tests.support import ROOT, TEXTS, nearly, run_python, save_tiny_bert, without
 
 FIXTURES = ROOT / "tests/fixtures"
 ABSENT = "c2f_hf torch transformers huggingface_hub tokenizers onnx numba wrapt xxhash".split()
@@ -16,7 +20,7 @@ ABSENT = "c2f_hf torch transformers huggingface_hub tokenizers onnx numba wrapt 
 
 def needs(folder):
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-    return {requirement.partition(">=")[0] for requirement in project["dependencies"]}
+    return {re.split("[<>]", requirement)[0] for requirement in project["dependencies"]}
 
 
 def test_pip_installs_it_and_it_answers_as_parser_does(c2f, trained, tmp_path):
@@ -30,12 +34,74 @@ def test_pip_installs_it_and_it_answers_as_parser_does(c2f, trained, tmp_path):
     assert not [*package.rglob("pairs.csv"), *package.rglob("training_*")]
     assert "MIT" in (package / "LICENSE").read_text()
 
-    pip = ("-m", "pip", "install", "--no-deps", "--no-build-isolation")
+    pip = (
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+    )  # the next test installs those
     run_python(*pip, "--target", tmp_path / "site", package)
     shutil.rmtree(package), shutil.rmtree(source)
     code = f"import commands, json; print(json.dumps(commands.load()({TEXTS!r}, top_k=2)))"
     printed = run_python("-c", without(*ABSENT, "sqlglot") + code, cwd=tmp_path / "site")
     assert json.loads(printed) == Parser.from_pretrained(trained)(TEXTS, top_k=2)
+
+
+def test_with_an_encoder_and_tools_it_runs_on_what_pip_brings(c2f, tmp_path):
+    """In a new environment, with the newest release of each dependency that its bounds allow."""
+    encoder, tools = save_tiny_bert(tmp_path / "bert"), TOOLS[:2]
+    settings = {"encoder": encoder, "freeze_encoder": True, "hidden_size": 8, "validation_share": 0}
+    train(
+        dataset(PAIRS[:18]),
+        output_dir=tmp_path / "model",
+        tools=tools,
+        num_train_epochs=1,
+        **settings,
+    )
+    assert (
+        c2f(
+            "export",
+            "--model",
+            tmp_path / "model",
+            "--output-dir",
+            tmp_path / "out",
+            "--name",
+            "home",
+        )[0]
+        == 0
+    )
+    run_python("-m", "venv", "--without-pip", tmp_path / "venv")
+    python = str(tmp_path / "venv/bin/python")
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-compile",
+        tmp_path / "out",
+    ]
+    installed = subprocess.run(pip, capture_output=True, text=True)
+    if "NewConnectionError" in installed.stderr:
+        pytest.skip("needs to reach a package index")
+    assert installed.returncode == 0, installed.stderr
+    code = """
+def volume(level: int):
+    "Set the volume."
+result = parser("set the volume to 9", tools=[volume], min_confidence=0)"""
+    started = "import home, json; parser = home.load()" + code + "\nprint(json.dumps(result))"
+    printed = subprocess.check_output([python, "-c", started], cwd=tmp_path / "venv")
+    exec(code, expected := {"parser": Parser.from_pretrained(tmp_path / "model")})
+    assert [json.loads(printed)] == nearly([expected["result"]], 1e-3)
+
+
+def test_every_dependency_has_both_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    for requirement in (*project["dependencies"], *extras["demo"], *extras["serve"]):
+        assert re.fullmatch(r"[\w-]+>=[\d.]+,<[\d.]+", requirement)
 
 
 def test_a_checkpoint_without_graphs_gets_them_and_only_sql_needs_sqlglot(c2f, tmp_path):

@@ -18,7 +18,7 @@ OWNER = """
 import contextlib, io, json, os, sys
 from c2f_hf import C2FForSemanticParsing, C2FTokenizer
 from c2f_hf.cli import main
-from c2f_hf.hub.publishing import check_access
+from c2f_hf.hub.access import check_access
 
 def c2f(*arguments):
     out = io.StringIO()
@@ -26,19 +26,22 @@ def c2f(*arguments):
         return main(arguments), out.getvalue()
 
 for kind in (C2FForSemanticParsing, C2FTokenizer):
-    kind.from_pretrained("local").push_to_hub("team/methods", private=True, revision="v1")
+    kind.from_pretrained("local").push_to_hub("team/methods", revision="v1")
     kind.from_pretrained("local").save_pretrained("saved", push_to_hub=True, repo_id="team/saved")
 
 train = ("train", "--num-train-epochs", "1", "--hidden-size", "8", "--dataset-name", "team/pairs")
 outcomes = {
-    "push": c2f("push", "local", "team/parser", "--private", "--revision", "v2"),
+    "push": c2f("push", "local", "team/parser", "--revision", "v2"),
     "parse": c2f("parse", sys.argv[1], "--model", "team/parser", "--revision", "v2"),
     "absent": c2f("parse", "x", "--model", "team/absent"),
-    "train": c2f(*train, "--output-dir", "new", "--push-to-hub", "trained", "--hub-private-repo"),
-    "syntax": c2f(*train, "--syntax=spigot", "--output-dir", "tree", "--push-to-hub", "team/tree"),
+    "train": c2f(*train, "--output-dir", "new", "--push-to-hub", "trained"),
+    "syntax": c2f(*train, "--syntax=spigot", "--output-dir", "tree", "--push-to-hub", "team/tree", "--public"),
     "parse with syntax": c2f("parse", "x", "--json", "--model", "team/tree"),
     "refused": c2f(*train, "--output-dir", "kept", "--push-to-hub", "team/refused"),
-    "public": c2f("push", "local", "team/public", "--private"),
+    "public": c2f("push", "local", "team/public"),
+    "public first": c2f(*train, "--output-dir", "never", "--push-to-hub", "team/public"),
+    "on purpose": c2f("push", "local", "team/open", "--public"),
+    "as released": c2f("push", "local", "team/closed", "--private"),
 }
 for name in ("gated", "busy"):
     outcomes[name] = c2f("parse", "x", "--model", f"team/{name}")
@@ -49,7 +52,7 @@ outcomes["other owner"] = c2f(*train, "--output-dir", "never", "--push-to-hub", 
 for token in ("read", "scoped"):
     os.environ["HF_TOKEN"] = f"hf_{token}"
     outcomes[token] = c2f(*train, "--output-dir", "never", "--push-to-hub", "team/never")
-check_access("team/scoped")
+check_access("team/scoped", public=False)
 os.environ["HF_TOKEN"] = "hf_wrong"
 outcomes["wrong token"] = c2f(*train, "--output-dir", "never", "--push-to-hub", "team/never")
 print(json.dumps(outcomes))
@@ -113,6 +116,13 @@ def test_a_push_is_one_commit_of_the_checkpoint_and_nothing_else(hub, outcomes):
         assert ModelCard(repo.files(revision)["README.md"].decode()).data.eval_results
     assert hub.repos["team/parser"].files("main") == {}
     assert outcomes["parse"] == [0, "zorble()\n"]
+
+
+def test_a_repository_is_public_only_on_request(hub, outcomes):
+    names = "methods saved closed open tree".split()
+    assert [hub.repos[f"team/{name}"].private for name in names] == [True] * 3 + [False] * 2
+    status, said = outcomes["public first"]
+    assert status == 2 and "is public: add --public" in said and "Epoch" not in said
 
 
 def test_transformers_own_ways_of_pushing_send_the_same_files(hub, outcomes):

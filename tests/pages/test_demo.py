@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import httpx
 import pytest
 
 from c2f_hf import Parser
@@ -76,6 +77,8 @@ def test_a_newcomers_way_through_the_demo(page):
     shown, output, confidence = map(page.locator, (".c2f >> nth=1", ".output", ".confidence"))
     with running("-m", "c2f_hf", "demo", GRADIO_SERVER_NAME="127.0.0.2") as url:
         assert url.startswith("http://127.0.0.1:")  # the command's own choice wins
+        for header in ({"Host": "shop.invalid"}, {"Origin": "https://shop.invalid"}):
+            assert httpx.get(url + "config", headers=header, trust_env=False).status_code == 403
         page.goto(url)
         expect(page.get_by_text("It understands pseudo-code")).to_be_visible()
         page.get_by_role("button", name="if length of queue").click()

@@ -2,20 +2,20 @@ import threading
 from contextlib import contextmanager
 
 import openai
-import uvicorn
 
 from c2f_hf.cli.ports import listen
 from c2f_hf.serving.app import Service
 from c2f_hf.serving.batching import Batcher
+from c2f_hf.serving.listening import new_server
 
 KEY = "open sesame"
 
 
 @contextmanager
-def serving(parser, max_queue=256, logs_requests=False, **defaults):
+def serving(parser, max_queue=256, logs_requests=False, hosts=(), **defaults):
     """OpenAI's own client, for a server on a thread of this process."""
     service = Service(Batcher(parser, defaults, max_queue), "house", KEY, logs_requests)
-    server = uvicorn.Server(uvicorn.Config(service.app(), log_config=None, access_log=False))
+    server = new_server(service.app(), hosts, log_config=None)
     with listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

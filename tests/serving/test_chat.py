@@ -1,5 +1,6 @@
 """OpenAI's client against the server."""
 
+import dataclasses
 import json
 from typing import Literal
 
@@ -9,7 +10,7 @@ import pytest
 
 from c2f_hf import Parser
 from tests.calls.support import NOW, TOOLS, call, tool
-from tests.serving.support import chat, serving, user
+from tests.serving.support import chat, parse, serving, user
 from tests.support import ROOT, nearly
 from tests.tables.support import make_database
 
@@ -172,3 +173,107 @@ def test_sql_comes_with_its_rows_and_a_lost_database_is_the_servers_fault(tmp_pa
         with pytest.raises(openai.InternalServerError, match="its database") as raised:
             chat(client, "how many orders")
         assert "shop.sqlite" not in str(raised.value)
+
+
+def answered(*calls):
+    """The assistant's message with these calls, and their results."""
+    made = [
+        {
+            "id": f"c{k}",
+            "type": "function",
+            "function": c | {"arguments": json.dumps(c["arguments"])},
+        }
+        for k, c in enumerate(calls)
+    ]
+    results = [{"role": "tool", "tool_call_id": own["id"], "content": "done"} for own in made]
+    return [{"role": "assistant", "tool_calls": made}, *results]
+
+
+@pytest.mark.parametrize(
+    "choice", ["auto", "required", {"type": "function", "function": {"name": "pay"}}]
+)
+@pytest.mark.parametrize(
+    ("earlier", "is_due"),
+    [
+        ([call("pay", amount=5, to="Mira")], False),
+        ([call("volume", level=1), call("pay", to="Mira", amount=5.0, note=None)], False),
+        ([call("volume", level=1)], True),
+        ([call("pay", amount=6, to="Mira")], True),
+    ],
+)
+def test_a_call_is_known_by_its_name_and_arguments_and_never_repeated(
+    client, choice, earlier, is_due
+):
+    reply = chat(
+        client, [user("send 5 to Mira"), *answered(*earlier)], tools=TOOLS, tool_choice=choice
+    )
+    assert calls_of(reply) == [call("pay", amount=5, to="Mira")] * is_due
+    assert reply.c2f["status"] == ("ok" if is_due else "done")
+
+
+def test_nor_when_the_clock_has_moved_on_but_a_new_request_is_new(client):
+    def due(text, *later):
+        return calls_of(chat(client, [user(text), *later], extra_body={"now": "2027-03-10T09:05"}))
+
+    assert due("wake me in 20 minutes") == [call("alarm", time="09:25")]
+    assert due("wake me in 20 minutes", *answered(call("alarm", time="09:20"))) == []
+    assert due("wake me at 7 am", *answered(call("alarm", time="06:00")))
+    assert due("mute", *answered(BOTH_CALLS[0]), user("mute")) == BOTH_CALLS[:1]
+    assert due(BOTH, *answered(BOTH_CALLS[1])) == BOTH_CALLS[:1]
+
+
+def test_the_stored_threshold_is_the_default(trained_with_tools):
+    strict = Parser.from_pretrained(trained_with_tools)
+    strict.settings = dataclasses.replace(strict.settings, min_confidence=0.99)
+    with serving(strict) as client:
+        assert chat(client, "mute").c2f["status"] == "low_confidence"
+        assert parse(client, "mute")["abstained"]
+        assert calls_of(chat(client, "mute", extra_body={"min_confidence": 0})) == BOTH_CALLS[:1]
+
+
+def test_a_call_that_drops_a_value_is_not_ok(client):
+    reply = chat(client, "wake me on 31 February at 7am")
+    assert (calls_of(reply), reply.c2f["status"]) == ([], "dropped_values")
+    assert "31 February" in reply.choices[0].message.content
+
+
+def test_a_request_for_a_format_gets_no_stored_tools_call(client):
+    wanted = {"response_format": {"type": "json_object"}}
+    with pytest.raises(openai.BadRequestError, match="only tool calls"):
+        chat(client, "mute", **wanted)
+    assert calls_of(chat(client, "mute", tools=TOOLS, **wanted)) == BOTH_CALLS[:1]
+
+
+def test_the_servers_tools_are_the_most_that_a_client_may_use(caller):
+    quiet = tool("volume", ["level"], level={"type": "integer", "maximum": 50})
+    quieter = tool("volume", ["level"], level={"type": "integer", "maximum": 10})
+    with serving(caller, tools=[quiet]) as client:
+        reply = chat(client, "send 5 to Mira", tools=TOOLS)
+        assert "pay" not in reply.c2f["output"] and "pay" in reply.c2f["unusable_tools"]
+        assert "pay" not in parse(client, "send 5 to Mira", tools=["pay", "volume"])["output"]
+        assert calls_of(chat(client, "set the volume to 30", tools=TOOLS))
+        assert not calls_of(chat(client, "set the volume to 70", tools=TOOLS))
+        assert not calls_of(chat(client, "set the volume to 30", tools=[quieter]))
+        with pytest.raises(openai.BadRequestError, match="'pay'"):
+            chat(
+                client,
+                "x",
+                tools=TOOLS,
+                tool_choice={"type": "function", "function": {"name": "pay"}},
+            )
+
+
+def test_a_strict_tool_gets_its_defaults_and_constants(client):
+    class Pay(pydantic.BaseModel):
+        to: str
+        amount: float
+        kind: Literal["transfer"]
+        currency: Literal["EUR", "USD"] = "EUR"
+
+    tools = [openai.pydantic_function_tool(Pay, name="pay")]
+    asked = {"model": "house", "messages": [user("send 5 to Mira")], "tools": tools}
+    (made,) = client.chat.completions.parse(**asked).choices[0].message.tool_calls
+    assert (
+        json.loads(made.function.arguments)
+        == Pay(to="Mira", amount=5, kind="transfer").model_dump()
+    )

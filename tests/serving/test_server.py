@@ -3,13 +3,14 @@
 import json
 import logging
 import os
+import queue
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from http.client import HTTPConnection
 
 import openai
@@ -165,7 +166,7 @@ def test_the_command_needs_no_torch_and_finishes_its_requests_on_sigterm(host, k
             url = server.stdout.readline().strip()
             assert url.startswith(f"http://{host or '127.0.0.1'}:")
             body, port = json.dumps({"inputs": SENTENCES}), url.split(":")[2].removesuffix("/v1")
-            head = f"POST /parse HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n"
+            head = f"POST /parse HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
             head += f"Authorization: Bearer {key}\r\nExpect: 100-continue\r\n\r\n"
             with socket.create_connection(("127.0.0.1", port)) as connection:
                 connection.sendall(head.encode())
@@ -186,3 +187,56 @@ def test_a_port_in_use_is_one_line_that_names_the_flag(c2f, command):
     with listen("127.0.0.1", 0) as taken:
         status, _, error = c2f(command, "--port", taken.getsockname()[1])
     assert status == 2 and error.count("\n") == 1 and "in use" in error and "--port" in error
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_refused"),
+    [
+        ({"Host": "shop.invalid"}, True),
+        ({"Host": "localhost.shop.invalid:PORT"}, True),
+        ({"Host": "shop.invalid@localhost"}, True),
+        ({"Origin": "https://shop.invalid"}, True),
+        ({"Origin": "http://localhost:1"}, True),
+        ({"Origin": "null"}, True),
+        ({"Host": "localhost:PORT", "Origin": "http://localhost:PORT"}, False),
+        ({"Host": "[::1]:PORT"}, False),
+        ({"Host": "Parser.Example", "Origin": "https://parser.example"}, False),
+    ],
+)
+def test_a_foreign_host_or_page_is_refused(parser, headers, is_refused):
+    with serving(parser, hosts=["parser.example"]) as client:
+        headers = {k: v.replace("PORT", str(client.base_url.port)) for k, v in headers.items()}
+        status, message = post(client, b"{}", **headers)
+    assert (status, "--allow-host" in message) == ((403, True) if is_refused else (400, False))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"POST /parse HTTP/1.1\r\nHo", b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\nG"],
+)
+def test_a_silent_connection_is_closed(client, sent, monkeypatch):
+    monkeypatch.setattr("c2f_hf.serving.listening.MAX_SILENT_SECONDS", 0.05)
+    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=60) as connection:
+        connection.sendall(sent)
+        assert connection.makefile("rb").read().count(b"200 OK") == sent.count(b"GET")
+
+
+@pytest.mark.parametrize("inputs", ["stall", ["stall", TEXT]])
+def test_work_stops_when_its_client_has_left(parser, inputs):
+    stalling, outcomes = Stalling(parser), queue.Queue()
+
+    def stoppable(texts, **options):
+        assert options["stop"].wait(60)
+        with pytest.raises(CancelledError):
+            parser(texts, **options)
+        outcomes.put("stopped")
+
+    stalling.parser = stoppable
+    stalling.go.set()
+    with serving(stalling) as client:
+        connection = HTTPConnection("127.0.0.1", client.base_url.port)
+        body = json.dumps({"inputs": inputs})
+        connection.request("POST", "/parse", body, {"Authorization": f"Bearer {KEY}"})
+        assert stalling.arrived.acquire(timeout=60)
+        connection.close()
+        assert outcomes.get(timeout=60) == "stopped"

@@ -3,6 +3,10 @@
 import sqlite3
 from contextlib import closing
 
+from c2f_hf.languages.language_tables import TableLanguage
+from c2f_hf.tables.catalog import catalog_of
+from c2f_hf.tables.database import Database
+
 SCHEMA = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, city TEXT, "group" TEXT, boss INTEGER);
 CREATE TABLE products (id INTEGER PRIMARY KEY, name TEXT, "unit price" REAL, sold_out INTEGER);
@@ -43,3 +47,11 @@ def make_database(path, script=SCHEMA + ROWS):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     return path
+
+
+def answer(path, query, zone=None):
+    """The rows of what a parser would write, if its network had spelled this query."""
+    database = Database(path)
+    language = TableLanguage().on(catalog_of(database).schema, zone)
+    rows = database.run(language.program(language.split(query)), 1_000, 5).rows
+    return [tuple(c.decode() if isinstance(c, bytes) else c for c in row) for row in rows]

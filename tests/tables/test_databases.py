@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.languages import csv_table, database
-from c2f_hf.languages.database import Database, open_database
 from c2f_hf.languages.language_tables import TableLanguage
 from c2f_hf.tables import catalog as reading
+from c2f_hf.tables import database, table_files
 from c2f_hf.tables.catalog import catalog_of
+from c2f_hf.tables.database import Database, open_database
 from tests.tables.support import make_database
 
 
@@ -83,16 +83,16 @@ def test_past_its_budgets_the_index_keeps_small_columns_and_knows_what_it_lacks(
         ("a.db", b"city,sum\nLyon,3\n" * 20, "not a readable SQLite database"),
         ("a.csv", b"", "it is empty"),
         ("a.csv", b"city,sum\n", "no rows below its header"),
-        ("a.csv", b"1,2\n3,4\n", "row 1 has numbers"),
+        ("a.csv", b"1,2\n3,4\n", "it has no header"),
         ("a.csv", b"city,sum\nLyon,3\nLyon, FR,3\nNice,1\n", "row 3 has 3 cells where 2"),
         ("a.csv", b'city,sum\nLyon,3\n"Nice,1\n', "row 3 has a stray or unclosed quote"),
-        ("a.csv", b"PK\x03\x04", "save it as CSV"),
+        ("a.csv", b"PK\x03\x04", "not a readable .xlsx"),
         ("a.csv", b"city\n" * 300, "the limit is 1,000"),
     ],
     ids=range(9),
 )
 def test_a_bad_file_gets_one_clear_error(name, content, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_table, "MAX_CSV_BYTES", 1_000)
+    monkeypatch.setattr(table_files, "MAX_TABLE_BYTES", 1_000)
     (path := tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"^{path}: .*{cause}"):
         read(path)
@@ -130,28 +130,6 @@ def test_a_csv_file_as_people_save_it_is_one_table(content, tmp_path):
     assert found.rows == [("Sète".encode(), 1200.5, b"034"), (b"Lyon", None, b"069")]
     assert Database(path).rows('DELETE FROM "my sales" RETURNING *') is None
     assert list(tmp_path.iterdir()) == [path]
-
-
-@pytest.mark.parametrize(
-    ("cells", "expected", "warning"),
-    [
-        ("02/01/2026|24/03/2026|n/a", ["2026-01-02", "2026-03-24", None], ""),
-        ("1/2/26 8:05 PM|3/24/26 9:00 AM", ["2026-01-02 20:05:00", "2026-03-24 09:00:00"], ""),
-        ("02.01.2026|2.3.2026", ["2026-01-02", "2026-03-02"], ""),
-        ("May 2, 2026|May 3, 2026", ["2026-05-02", "2026-05-03"], ""),
-        ("01/01/2026|01/02/2026", ["01/01/2026", "01/02/2026"], "01/02/2026 could have its day"),
-        ("7|#DIV/0!", [7, None], ""),
-        ("1|2|3|4|about 5", ["1", "2", "3", "4", "about 5"], "'about 5' is no number"),
-        ("1|2|3|4|05", ["1", "2", "3", "4", "05"], ""),
-    ],
-)
-def test_a_csv_column_can_be_compared_or_says_why_not(cells, expected, warning, tmp_path, caplog):
-    (path := tmp_path / "a.tsv").write_text(
-        "a\tb\n" + "".join(f"x\t{c}\n" for c in cells.split("|"))
-    )
-    found = [cell for (cell,) in Database(path).rows("SELECT b FROM a")]
-    assert [cell.decode() if isinstance(cell, bytes) else cell for cell in found] == expected
-    assert warning in caplog.text and bool(caplog.text) == bool(warning)
 
 
 def test_every_column_of_a_csv_file_gets_a_name_of_its_own(tmp_path):

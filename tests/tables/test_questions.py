@@ -11,10 +11,10 @@ from c2f_hf.data.made_up_queries import QueryMaker
 from c2f_hf.data.nested_queries import Nester, count_nested
 from c2f_hf.data.query_habits import Habits
 from c2f_hf.data.varied_queries import varied
-from c2f_hf.languages.database import Database
 from c2f_hf.languages.sql_schema import Name
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.cells import Cells
+from c2f_hf.tables.database import Database
 from c2f_hf.tables.links import Link
 from c2f_hf.tables.table_codec import Filling, TableCodec
 from c2f_hf.tables.table_search import _cost

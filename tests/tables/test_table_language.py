@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from c2f_hf import InputError, Split
-from c2f_hf.languages.database import Database
 from c2f_hf.languages.language_tables import TableLanguage
-from c2f_hf.languages.sql_schema import Name, Schema, quoted, read_schema
+from c2f_hf.languages.sql_definitions import read_schema
+from c2f_hf.languages.sql_schema import Name, Schema, quoted
 from c2f_hf.tables.catalog import catalog_of
+from c2f_hf.tables.database import Database
 
 LOOKUP = "SELECT COLUMN FROM WHERE COLUMN = VALUE"
 COUNT = "SELECT COUNT( * ) FROM TABLE WHERE COLUMN = VALUE"
@@ -119,7 +120,10 @@ def test_so_does_every_query_of_geo(data_dir):
     pairs, schema = [line.split("\t") for line in lines], catalog_of(database).schema
     language = TableLanguage(schema.text).taught_by((schema, query) for _, query in pairs)
     for text, query in pairs:
-        rows, again = database.rows(query), database.rows(language.restated(query, text))
+        rows, again = (
+            database.rows(query),
+            database.rows(language.join(*language.split(query, text))),
+        )
         assert sorted(rows or ()) == sorted(again or ()), query
 
 
@@ -152,12 +156,12 @@ def test_examples_teach_a_join_that_the_schema_lacks(language):
         ("status", "12", "= '12'"),
         ("quantity", "1 OR 1", "= '1 OR 1'"),
         ("placed", "2024-02-03", "= '2024-02-03'"),
-        ("placed", "2024-02", "BETWEEN '2024-02-01' AND '2024-02-29 23:59:59'"),
-        ("placed", "2023", "BETWEEN '2023-01-01' AND '2023-12-31 23:59:59'"),
+        ("placed", "2024-02", ">= '2024-02-01' AND placed < '2024-03-01'"),
+        ("placed", "2023", ">= '2023-01-01' AND placed < '2024-01-01'"),
     ],
 )
 def test_a_value_is_written_as_its_column_demands(column, value, written, language):
-    query = language.join(LOOKUP.split(), ["orders.id", f"orders.{column}", value])
+    query = language.program(Split(LOOKUP.split(), ["orders.id", f"orders.{column}", value]))
     assert query == f"SELECT id FROM orders WHERE {column} {written}"
 
 

@@ -134,7 +134,7 @@ def test_a_schema_is_encoded_once_and_again_when_the_file_changes(model, shop, t
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"database": "absent.db"}, "absent.db: not a readable"),
+        ({"database": "absent.db"}, "absent.db: No such file"),
         ({"database": "a.db", "schema": SCHEMA}, "not both"),
         ({"run": True}, "needs a database"),
         ({"schema": [SCHEMA]}, "2 utterances but 1 schemas"),

@@ -5,7 +5,7 @@ import pytest
 
 from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.search.confidence import confidence
-from c2f_hf.training.calibration import Judged, fit_calibration, outlook
+from c2f_hf.training.calibration import Judged, default_threshold, fit_calibration, outlook
 
 
 def fit(evidence, right):
@@ -48,3 +48,15 @@ def test_the_outlook_on_a_worked_case():
     ]
     lucky = outlook(rows(0.6, 20, 0), None)
     assert lucky[1] == "No min_confidence is shown to give 90% precision."
+
+
+def test_the_default_threshold_is_the_lowest_at_which_nine_in_ten_actions_are_right():
+    def rows(chance, right, wrong, acts=True):
+        evidence = [1.0, math.log(chance / (1 - chance))]
+        return [Judged(evidence, True, acts)] * right + [Judged(evidence, False, acts)] * wrong
+
+    sure, unsure = rows(0.975, 19, 1), rows(0.705, 5, 5)
+    assert default_threshold(sure + unsure, None) == 0.71
+    assert default_threshold(sure + rows(0.705, 5, 5, acts=False), None) == 0.5
+    assert default_threshold(unsure * 2, None) == 0.8
+    assert default_threshold([], None) == 0.5

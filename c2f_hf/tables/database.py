@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import stat
+import threading
 import time
 import uuid
 from collections import Counter
@@ -12,19 +14,21 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, first_line
+from ..languages.sql_dialects import sqlglot
 from ..text.language import Language, same_text
-from .csv_table import SUFFIXES, load_csv
-from .sql_dialects import sqlglot
+from .table_files import SUFFIXES
+from .table_loading import load_tables
 
 _MOST_SECONDS = 2.0
 _MOST_ROWS = 1_000_000
 _MOST_BYTES = 10_000_000  # of one value
 _MOST_IN_ALL = 200_000_000  # bytes of text in one result
-_WRITE_AHEAD = slice(18, 20), b"\2\2"  # where a file's header says that it is in WAL mode
 # Those that full-text tables use, and those that describe the schema.
 _PRAGMAS = """data_version page_size table_info table_xinfo table_list index_list index_info
     foreign_key_list""".split()
+
+_OPENING = threading.Lock()
 
 
 class Rows(NamedTuple):
@@ -34,20 +38,33 @@ class Rows(NamedTuple):
 
 
 class Database:
-    """A SQLite file, or a CSV file read into memory. `open_database` keeps the latest ones."""
+    """A SQLite file, or a table's file read into memory. `open_database` keeps the latest ones.
+
+    Only SQLite may open a SQLite file. Closing any other descriptor of it would drop the locks
+    that the rest of the process holds on it, and other processes could then overwrite its data.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._name, self._path = os.fspath(path), Path(path).expanduser().resolve()
-        self._memory: tuple[str, sqlite3.Connection] | None = None
+        self._name, file = os.fspath(path), Path(path).expanduser()
+        self._uri = file.resolve().as_uri() + "?mode=ro"
+        self.doubts: dict[str, str] = {}  # why a column, by its label, can't be computed with
         with self._failing():
-            with self._path.open("rb") as file:
-                header = file.read(100)
-            self._has_log = header[_WRITE_AHEAD[0]] == _WRITE_AHEAD[1]
-            if Path(path).suffix.lower() in SUFFIXES and not header.startswith(b"SQLite format"):
+            if stat.S_ISDIR(file.stat().st_mode):
+                raise InputError("it is a folder")
+            if file.suffix.lower() in SUFFIXES and not self._is_sqlite():
                 uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"  # there while a connection is open
-                self._memory = uri, sqlite3.connect(uri, uri=True, check_same_thread=False)
-                load_csv(Path(path).expanduser(), self._memory[1])
+                self._memory = sqlite3.connect(uri, uri=True, check_same_thread=False)
+                self._uri, self.doubts = uri + "&mode=ro", load_tables(file, self._memory)
         self.check()
+
+    def _is_sqlite(self) -> bool:
+        try:
+            with closing(self._connect()) as connection:
+                return connection.execute("PRAGMA page_count").fetchone()[0] > 0
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
+                raise
+        return False
 
     def check(self) -> None:
         """Raise `InputError` if it is locked, damaged or empty."""
@@ -67,35 +84,22 @@ class Database:
             yield
         except InputError as error:
             raise InputError(f"{self._name}: {error}") from None
-        except (OSError, sqlite3.Error) as error:
-            reason = getattr(error, "strerror", error)
-            raise InputError(f"{self._name}: not a readable SQLite database ({reason})") from None
+        except OSError as error:
+            raise InputError(f"{self._name}: {error.strerror}") from None
+        except (RecursionError, UnicodeError) as error:
+            raise InputError(f"{self._name}: can't be read ({first_line(error)})") from None
+        except sqlite3.Error as error:
+            raise InputError(f"{self._name}: not a readable SQLite database ({error})") from None
 
     def _connect(self) -> sqlite3.Connection:
-        """A reader makes a WAL database's side files, and can't remove them. They are needed
-        only while another program has the database open, and then they are there."""
-        uri, log, index = (self._path.as_uri() + "?mode=ro", *self._side_files())
-        is_abandoned = self._has_log and log and not index  # by a crash, or in a copy
-        if self._memory:
-            uri = self._memory[0] + "&mode=ro"
-        elif is_abandoned:
-            uri += f"&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
-        elif self._has_log and not log:
-            uri += "&immutable=1"
-        connection = sqlite3.connect(uri, _MOST_SECONDS, uri=True, isolation_level=None)
-        if is_abandoned:
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the index in memory
-        connection.execute("PRAGMA query_only = ON")
-        return connection
-
-    def _side_files(self) -> list[bool]:
-        return [Path(f"{self._path}-{name}").exists() for name in ("wal", "shm")]
+        return sqlite3.connect(self._uri, _MOST_SECONDS, uri=True, isolation_level=None)
 
     def run(self, query: str, most_rows: int, seconds: float) -> Rows:
         """What a query returns, with text as bytes. Raises if it fails, writes or is too slow."""
         deadline, rows, size = time.monotonic() + seconds, list[tuple](), 0
         try:
             with closing(self._connect()) as connection:
+                connection.execute("PRAGMA query_only = ON")  # no temporary tables either
                 connection.text_factory = bytes
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_BYTES)
                 connection.set_authorizer(_authorize)
@@ -150,7 +154,8 @@ class Database:
 def open_database(path: str | os.PathLike[str], language: Language) -> Database:
     if not language.is_sql:
         raise InputError(f"a database runs only SQL, and this parser writes {language.name}")
-    return _opened(os.fspath(path), _version(Path(path).expanduser().resolve()))
+    with _OPENING:  # or each thread that asks meanwhile would load the file too
+        return _opened(os.fspath(path), _version(Path(path).expanduser().resolve()))
 
 
 @lru_cache(maxsize=4)
@@ -161,10 +166,10 @@ def _opened(path: str, version: object) -> Database:
 def _version(path: Path) -> tuple[object, ...]:
     """What differs once a file has changed. A database in WAL mode changes in its log first."""
     version: list[object] = [path]
-    for own in (path, Path(f"{path}-wal")):
+    for file in (path, Path(f"{path}-wal")):
         with suppress(OSError):
-            status = own.stat()
-            version += status.st_ino, status.st_size, status.st_mtime_ns
+            if (status := file.stat()).st_size:  # a reader leaves an empty log
+                version += status.st_ino, status.st_size, status.st_mtime_ns
     return tuple(version)
 
 

@@ -1,0 +1,25 @@
+"""Taking private entries out of a checkpoint that was saved with them, before it is shared."""
+
+import json
+import os
+from pathlib import Path
+
+from ..runtime.checkpoint import SHIPPED, locate, read_codec
+from ..runtime.provenance import CONFIG_FILE
+from ..text.codec import VOCAB_FILE
+from ..text.vocabulary import checksum
+
+
+def screen_copy(folder: Path, source: str | os.PathLike[str]) -> None:
+    """Without its training data, only entries that look private by themselves can be told."""
+    config = json.loads((folder / CONFIG_FILE).read_bytes())
+    if config["model_type"] != "c2f" or Path(locate(source)).parent == SHIPPED:
+        return
+    if (codec := read_codec(folder)).private is None:
+        return
+    codec = codec.screened()
+    words, sketch, values, _ = codec.vocabularies
+    config["sketch_tokens"] = sketch.entries
+    config["vocab_checksum"] = checksum(words.entries, values.entries)
+    (folder / VOCAB_FILE).write_text(json.dumps(codec.saved()) + "\n", "utf-8")
+    (folder / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n", "utf-8")
