@@ -1,11 +1,12 @@
 """Which words of a request its calls account for, and what the other words put right."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from ..text.vocabulary import PAD
-from .content_words import SMALL_WORDS, as_words, stem, stems, stems_of_tool
-from .findings import NUMBER, Finding, overlap
+from .content_words import as_words, stem, stems, stems_of_tool
+from .findings import NUMBER, Finding
 from .picks import NO_WORDS, Asked, Pick, as_json
 from .shapes import Call, Choice, Record, Slot
 from .synonyms import meant_value
@@ -36,11 +37,10 @@ class Account:
 
     def _free_values(self, slot: Slot) -> list[tuple[Finding, str]]:
         """A number that is part of a date, a time or a listed value is not free for a number."""
-        wholes = [
-            f.words for f in self.asked.findings.all if len(f.words) > 1 and slot.token == "NUMBER"
-        ]
         given = [(found, value) for found, value in self.asked.given(slot) if self._is_free(found)]
-        return [own for own in given if not any(overlap(own[0].words, whole) for whole in wholes)]
+        if slot.token != "NUMBER":
+            return given
+        return [own for own in given if self.asked.findings.in_phrases.isdisjoint(own[0].words)]
 
     def _take(self, found: Finding) -> None:
         self.taken.update(found.words)
@@ -86,18 +86,19 @@ class Account:
             for name, choice in record.members.items()
             if name not in arguments
         }
-        for name in sorted(wanting, key=lambda name: name not in record.required):
-            rivals = [
-                f.words for other in wanting.keys() - {name, *arguments} for f, *_ in wanting[other]
-            ]
+        claims = {name: {found.words for found, *_ in own} for name, own in wanting.items()}
+        claimants = Counter(words for own in claims.values() for words in own)
+        required = set(record.required)
+        for name in sorted(wanting, key=lambda name: name not in required):
             own = [option for option in wanting[name] if self.taken.isdisjoint(option[0].words)]
-            if len(own) > 1 or (own and own[0][0].words in rivals and name not in record.required):
+            if len(own) > 1 or (own and claimants[own[0][0].words] > 1 and name not in required):
                 own = [option for option in own if self._is_named(option[0], name)]
             if len(own) == 1:
                 ((found, value, slot),) = own
                 arguments[name] = as_json(value, slot)
                 self.added.append(Pick(slot, value, found.words, PAD))
                 self._take(found)
+                claimants.subtract(claims[name])
 
     def _complete_by_meaning(self, arguments: dict[str, Any], record: Record) -> None:
         """An enum that is still lacking gets the value which an ignored word means."""
@@ -125,18 +126,17 @@ class Account:
 
     def _is_named(self, found: Finding, argument: str) -> bool:
         """As in "a height of 5" and "4 guests"."""
-        words, named = self.asked.words, as_words(argument).casefold().split()
-        before = [
-            word
-            for word in words[: found.words.start]
-            if word.isalpha() and word not in SMALL_WORDS
-        ]
-        return not set(named).isdisjoint(before[-1:]) or self._is_followed(found.words, argument)
+        before = self.asked.content_before[found.words.start]
+        return before in as_words(argument).casefold().split() or self._is_followed(
+            found.words, argument
+        )
 
     def _is_followed(self, value: range, argument: str) -> bool:
         """By a word of the argument's name, in the singular or the plural."""
         named = {word.removesuffix("s") for word in as_words(argument).casefold().split()}
-        return any(own.removesuffix("s") in named for own in self.asked.words[value.stop :][:1])
+        return any(
+            own.removesuffix("s") in named for own in self.asked.words[value.stop : value.stop + 1]
+        )
 
     def ignored(self) -> tuple[list[range], list[range]]:
         """The values, and then the other content words, that are not accounted for.
@@ -151,14 +151,15 @@ class Account:
         whole_first = sorted(
             self.asked.findings.all, key=lambda f: (not self._is_free(f), -len(f.words))
         )
+        in_values = set[int]()
         for found in whole_first:
-            if not left.isdisjoint(found.words) and not any(
-                overlap(found.words, v) for v in values
-            ):
+            if not left.isdisjoint(found.words) and in_values.isdisjoint(found.words):
                 values.append(found.words)
+                in_values.update(found.words)
         known = stems(self.expected | self.asked.toolbox.common_words)
         known = known.union(*map(stems_of_tool, self.functions))
-        others = sorted(left.difference(*values))
+        others = sorted(left - in_values)
         spare = [range(k, k + 1) for k in others if stem(words[k]) not in known]
-        values += [own for own in spare if words[own.start] in self.asked.toolbox.value_words]
-        return values, [own for own in spare if own not in values]
+        value_words = self.asked.toolbox.value_words
+        values += [own for own in spare if words[own.start] in value_words]
+        return values, [own for own in spare if words[own.start] not in value_words]

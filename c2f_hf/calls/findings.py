@@ -1,7 +1,8 @@
 """The values that a request gives, found before the network says which argument takes which."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from ..moments.formats import find_moments
@@ -39,6 +40,11 @@ class Findings:
         mentions = shapes.index.mentions(utterance, knows)
         self.all += [Finding(words, LISTED, {LISTED: value}) for words, value in mentions]
 
+    @cached_property
+    def in_phrases(self) -> set[int]:
+        """The words of those that have several."""
+        return {word for found in self.all if len(found.words) > 1 for word in found.words}
+
     def text(self, words: range) -> str:
         return self.utterance.span(words[0], words[-1])
 
@@ -61,9 +67,8 @@ class Findings:
             sort = NUMBER if slot.token == "NUMBER" else slot.format
             return [found for found in self.all if found.sort == sort]
         own = [f for f in self.all if f.sort == LISTED and f.readings[LISTED] in slot.listed]
-        return [
-            f for f in own if not any(f.words != o.words and lies_in(f.words, o.words) for o in own)
-        ]
+        whole = widest(found.words for found in own)
+        return [found for found in own if found.words in whole]
 
     def value(self, found: Finding, slot: Slot, usual_tags: Sequence[str] = ()) -> str | None:
         """As the slot takes it, if it does. Of several readings, `usual_tags` choose."""
@@ -82,6 +87,16 @@ class Findings:
 
 def lies_in(words: range, others: range) -> bool:
     return others.start <= words.start and words.stop <= others.stop
+
+
+def widest(places: Iterable[range]) -> set[range]:
+    """Those that lie within no other."""
+    kept, reach = set(), 0
+    for words in sorted(set(places), key=lambda words: (words.start, -words.stop)):
+        if words.stop > reach:
+            kept.add(words)
+            reach = words.stop
+    return kept
 
 
 def overlap(words: range, others: range) -> bool:

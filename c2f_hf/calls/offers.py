@@ -75,8 +75,11 @@ class Offer:
         texts = [as_words(function["name"], function["description"]) for function in left_out]
         self._unusable = meanings(texts) if texts else None
         keys = [t for t in known.sketch.entries if t.endswith(":") and t not in STRUCTURE[5:]]
+        done: dict[tuple[tuple[str, str], ...], Record] = {}  # a `$ref` makes many alike
         for record in self.shapes.records if keys else ():
-            _find_stand_ins(record, keys, meanings)
+            if (twin := done.setdefault(tuple(record.descriptions.items()), record)) is record:
+                _find_stand_ins(record, keys, meanings)
+            record.keys = twin.keys
 
     def _top(self, calls: Sequence[Call], may_be_none: bool) -> Choice:
         several = [Items(Choice(list(calls)), may_be_none)]

@@ -63,6 +63,14 @@ class Asked:
     def words(self) -> list[str]:
         return [word.casefold() for word in self.findings.utterance.read_as]
 
+    @cached_property
+    def content_before(self) -> list[str]:
+        """For each word, the last content word before it."""
+        before = [""]
+        for word in self.words:
+            before.append(word if word.isalpha() and word not in SMALL_WORDS else before[-1])
+        return before
+
     def plain_words(self, *functions: str) -> frozenset[str]:
         """Those that are mere ways of asking for these functions."""
         return SMALL_WORDS.union(*(self.toolbox.lessons.words.get(name, ()) for name in functions))

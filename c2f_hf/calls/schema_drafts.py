@@ -45,7 +45,7 @@ def _copied(given: Any, place: str, depth: int, seen: set[str]) -> Schema | bool
     if depth > MAX_NESTING:
         raise InputError(f"{place} is nested more than {MAX_NESTING} deep, the limit")
     seen.update(given)
-    schema = {}
+    schema: Schema = {}
     for keyword, value in given.items():
         if keyword in _NAMED:
             schema[keyword] = {

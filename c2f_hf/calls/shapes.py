@@ -12,7 +12,7 @@ from ..languages.language_json import key_token
 from ..moments.formats import FORMATS
 from .schema_drafts import in_latest_draft
 from .schemas import BOUNDS, Budget, Simplifier, merged
-from .tool_lists import Tool
+from .tool_lists import NO_FUNCTION, Tool
 from .validation import CHECKED_FORMATS, Schema, judge
 from .value_lists import ValueIndex, listed
 
@@ -155,7 +155,7 @@ class Shapes:
         self.index = ValueIndex((slot.place.rpartition(".")[2], slot.listed) for slot in self.slots)
 
     def _add(self, function: Tool) -> None:
-        if function["parameters"] is None:
+        if function["parameters"] == NO_FUNCTION:
             raise InputError("it is not a function")
         call = self.offered[function["name"]]
         self._function, call.schema = call.name, in_latest_draft(function["parameters"], call.name)

@@ -14,6 +14,8 @@ from .typed_functions import as_tool
 Tool = dict[str, Any]  # {"type": "function", "function": {"name", "description", "parameters"}}
 ToolSource = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
 
+NO_FUNCTION: dict[str, Any] = {"not": {}}  # as its parameters, which nothing satisfies
+
 _PARAMETERS = ("parameters", "inputSchema", "input_schema")  # OpenAI's, MCP's, Anthropic's
 _WRAPPERS = ("result", "tools", "functions")  # around a list, as in MCP's reply to tools/list
 _HINTS = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "dict": "object"}
@@ -51,20 +53,16 @@ def _tools(given: Any) -> list[Tool]:
 
 def _function(tool: Any, number: int) -> Tool:
     inner = tool.get("function", tool) if isinstance(tool, Mapping) else None
-    name = inner.get("name") if isinstance(inner, Mapping) else None
-    if (
-        inner is tool
-        and isinstance(kind := tool.get("type"), str)
-        and kind != "function"
-        and not any(key in tool for key in _PARAMETERS)
-    ):
-        # Such as a web search that an LLM's host runs. With no parameters, it is of no use here.
+    inner = inner if isinstance(inner, Mapping) else {}
+    name, kind = inner.get("name"), inner.get("type", "function")
+    if kind != "function" and not any(key in inner for key in _PARAMETERS):
+        # Such as a web search that an LLM's host runs. It is listed, to be named as unusable.
         return {
             "name": str(name or f"{kind} (tool {number})"),
             "description": "",
-            "parameters": None,
+            "parameters": NO_FUNCTION,
         }
-    if not inner or not isinstance(name, str) or not name.strip():
+    if not isinstance(name, str) or not name.strip():
         raise InputError(f"tool {number} is not a function with a name")
     if not isinstance(description := inner.get("description") or "", str):
         raise InputError(f"the description of {shortened(name)} is not text")

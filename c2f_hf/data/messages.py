@@ -53,7 +53,7 @@ def calls_of(message: Message) -> list[dict[str, Any]]:
     try:
         calls = []
         for call in (call.get("function", call) for call in _spelled_calls(message)):
-            arguments = next((call[key] for key in _ARGUMENTS if call.get(key)), {})
+            arguments: Any = next((call[key] for key in _ARGUMENTS if call.get(key)), {})
             arguments = load_json(arguments) if isinstance(arguments, str) else arguments
             calls.append({"name": call["name"].strip(), "arguments": arguments})
         return calls

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..runtime.checkpoint import SHIPPED, locate, read_codec
 from ..runtime.provenance import CONFIG_FILE
 from ..text.codec import VOCAB_FILE
-from ..text.vocabulary import checksum
+from ..text.vocabulary import vocabulary_settings
 
 
 def screen_copy(folder: Path, source: str | os.PathLike[str]) -> None:
@@ -18,8 +18,6 @@ def screen_copy(folder: Path, source: str | os.PathLike[str]) -> None:
     if (codec := read_codec(folder)).private is None:
         return
     codec = codec.screened()
-    words, sketch, values, _ = codec.vocabularies
-    config["sketch_tokens"] = sketch.entries
-    config["vocab_checksum"] = checksum(words.entries, values.entries)
+    config |= vocabulary_settings(codec.vocabularies)
     (folder / VOCAB_FILE).write_text(json.dumps(codec.saved()) + "\n", "utf-8")
     (folder / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n", "utf-8")

@@ -165,8 +165,9 @@ class TableLanguage(SqlLanguage):
                 written[place.position] = self._name(name or Name(value), place, is_alone)
             holes.append(Hole(place, value, name))
         for scope, joined in added.values():
-            for table, key in joined if scope.end else ():
-                written[scope.end - 1] += self._join(self._source(table, stand_ins), key)
+            if scope.end:
+                sources = (self._join(self._source(table, stand_ins), key) for table, key in joined)
+                written[scope.end - 1] += "".join(sources)
         return sketch, written, holes
 
     def _added(

@@ -93,7 +93,9 @@ class _Comparisons:
 
     def _is_computed(self, at: int, name: Name, clause: str) -> bool:
         tokens = self._tokens
-        before = tokens[at - 1 - (tokens[at - 1] == "DISTINCT")]
+        start = at - (tokens[at - 1] == "DISTINCT")
+        is_subquery = tokens[start - 2 : start] == ["(", "SELECT"]
+        before = tokens[start - (3 if is_subquery else 1)]
         after = at + 1 + (tokens[at + 1] == "NOT")
         if before in (*_AGGREGATES, *_ORDERED) or tokens[after] in _ORDERED:
             return True

@@ -18,7 +18,7 @@ from ..search.settings import DEFAULT_MAX_LENGTH, Settings, unsupported
 from ..tables.table_codec import SCHEMA_FIELDS
 from ..text.codec import FIELDS
 from ..text.privacy import has_blank
-from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, checksum
+from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, vocabulary_settings
 from ..text.words import AFFIXES
 from .configuration_c2f import C2FConfig
 from .copying import CopyGate, Source, mark_spans
@@ -146,15 +146,9 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         if unknown := sorted(settings.keys() - cls.config_class().to_dict().keys()):
             raise InputError(f"{cls.config_class.__name__} has no setting {unknown[0]!r}")
         language = tokenizer.target_language
-        words, sketch, values, word_counts = tokenizer.vocabularies
-        derived: dict[str, Any] = {
-            "vocab_size": len(words),
-            "value_vocab_size": len(values),
-            "vocab_checksum": checksum(words.entries, values.entries),
-            "sketch_tokens": sketch.entries,
-            "language": language.name,
-            "language_options": language.options,
-        }
+        _, _, values, word_counts = tokenizer.vocabularies
+        derived = vocabulary_settings(tokenizer.vocabularies)
+        derived |= {"language": language.name, "language_options": language.options}
         model = cls(cls.config_class(**settings | derived))
         entries = slice(len(SPECIAL_TOKENS), None)
         admitted = [

@@ -47,8 +47,8 @@ class _Impatient(H11Protocol):
 def new_server(app: ASGIApp, hosts: Iterable[str] = (), **settings: Any) -> uvicorn.Server:
     """One that answers only its own hosts and these. `settings` are uvicorn's."""
     guarded = OwnHostsOnly(app, hosts)
-    settings = {"log_level": "warning", "access_log": False, "ws": "none"} | settings
-    return uvicorn.Server(uvicorn.Config(guarded, http=_Impatient, **settings))
+    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False}
+    return uvicorn.Server(uvicorn.Config(guarded, http=_Impatient, ws="none", **quiet, **settings))
 
 
 def serve(server: uvicorn.Server, listener: socket.socket, path: str) -> None:

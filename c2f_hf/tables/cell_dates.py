@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import shortened
 from ..moments.calendar_words import MONTHS
-from .cell_numbers import is_placeholder
+from .cell_numbers import is_placeholder, may_mostly_be
 
 is_iso_date = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII).fullmatch
 
@@ -34,15 +34,15 @@ class _Written(NamedTuple):
 
 def read_dates(cells: Collection[str]) -> tuple[dict[str, str], str]:
     """Each date in ISO, and why they can't be compared, if so. No dates if most cells are none."""
+    if not may_mostly_be(lambda cell: is_iso_date(cell) or _written(cell), cells):
+        return {}, ""
     filled = [cell for cell in cells if not is_placeholder(cell)]
-    dates, written, words = dict[str, str](), dict[str, _Written](), list[str]()
+    dates, written = dict[str, str](), dict[str, _Written]()
     for cell in filled:
         if is_iso_date(cell):
             dates[cell] = cell
         elif parts := _written(cell):
             written[cell] = parts
-        elif 2 * len(words := [*words, cell]) > len(filled):
-            return {}, ""
     years = _full_years(parts.year for parts in written.values())
     readings = [{c: _iso(w, order, years) for c, w in written.items()} for order in ("dm", "md")]
     counts = [sum(map(bool, reading.values())) for reading in readings]

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from itertools import islice
 from typing import NamedTuple
 
 import regex
@@ -17,6 +18,7 @@ is_placeholder = re.compile(
     r"|#(?:n/a|name\?|[a-z/0]+!)"
 ).fullmatch
 
+_SAMPLE = 200
 _CURRENCY = r"""[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN
     |ZAR|(?:kr|Rs)\.?|zł|Kč|Ft"""
 _MEASURE = r"%|[km]?g|lbs?|oz|[kcm]m|mi|ft|m?[lL]|kWh?|[KMGT]B|°[CF]|(?<=\ )(?:m|m2|h|min|s|t)"
@@ -57,17 +59,12 @@ class NumberColumn:
     """The different cells of a column, of which some may be numbers."""
 
     def __init__(self, cells: Collection[str]) -> None:
-        filled = [cell for cell in cells if not is_placeholder(cell.strip())]
-        numbers = {}
-        self.words: list[str] = []  # the cells that are neither numbers nor missing
-        for cell in filled:
-            if amount := _amount(cell):
-                numbers[cell] = amount
-            else:
-                self.words.append(cell)
-                if 2 * len(self.words) > len(filled):
-                    break
-        self.amounts = numbers if 2 * len(self.words) <= len(filled) else {}
+        self.amounts: dict[str, Amount] = {}
+        self.words = [cell for cell in cells if not is_placeholder(cell.strip())]  # all the others
+        if may_mostly_be(_amount, self.words):
+            found = {cell: amount for cell in self.words if (amount := _amount(cell))}
+            if 2 * len(found) >= len(self.words):
+                self.amounts, self.words = found, [cell for cell in self.words if cell not in found]
         self.marks = self._possible_marks()
 
     def _possible_marks(self) -> list[str]:
@@ -99,6 +96,11 @@ class NumberColumn:
         numerals = {cell: numeral for cell, numeral in readings[0].items() if numeral}
         unread = [cell for cell in self.amounts if cell not in numerals]
         return numerals, unreadable([*unread, *self.words])
+
+
+def may_mostly_be(test: Callable[[str], object], cells: Collection[str]) -> bool:
+    """Whether any cell in a sample passes, which spares reading all of a long column of text."""
+    return any(map(test, islice(cells, 0, None, len(cells) // _SAMPLE + 1)))
 
 
 def unreadable(words: Collection[str]) -> str:

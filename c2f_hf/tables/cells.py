@@ -103,11 +103,11 @@ def is_mended(typed: str, spelling: str) -> bool:
 def _may_be_another_name(typed: str, spelling: str, column: Name) -> bool:
     """Hansen is not Hanson. Among people, only letters in the wrong order are surely a slip."""
     said, cell = folded(typed), folded(_without_markup(spelling))
-    if said == cell or any(map(str.isdigit, cell)):
+    if sorted(said) == sorted(cell) or any(map(str.isdigit, cell)):
         return False
-    if _names_people(spoken(column) + " of " + spoken(Name(column.table))):
-        return sorted(said) != sorted(cell)
-    return _VOWEL.sub("a", said) == _VOWEL.sub("a", cell) and sorted(said) != sorted(cell)
+    if _names_people(f"{spoken(column)} of {spoken(Name(column.table))}"):
+        return True
+    return spoken(column).endswith("name") and _VOWEL.sub("a", said) == _VOWEL.sub("a", cell)
 
 
 def _without_markup(value: str) -> str:

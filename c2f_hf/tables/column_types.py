@@ -18,7 +18,7 @@ from ..languages.sql_schema import (
     Storage,
 )
 from .cell_dates import is_iso_date, read_dates
-from .cell_numbers import NumberColumn, is_code, unreadable
+from .cell_numbers import NumberColumn, is_code, may_mostly_be, unreadable
 from .links import spoken
 
 # In a column of each type, the cells that need a second look.
@@ -33,6 +33,7 @@ _names_a_time = re.compile(r"\b(?:date(?:time)?|timestamp|epoch|unix\w*|ts|dt|[c
 _may_name_a_time = re.compile(
     r"\b(?:at|on|day|due|when|since|start|end|login|seen|sent|paid|expiry|expires|deadline|\w+ed)$"
 ).search
+_is_measure = re.compile(r"\W?\d[\d.,]* ?[^\W\d]+").fullmatch
 _ANY_SECONDS, _RECENT_SECONDS = (1e8, 4.2e9), (1e9, 2.2e9)
 _is_compact_day = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])").fullmatch
 
@@ -99,7 +100,7 @@ def of_texts(texts: Collection[str], has_gaps: bool) -> tuple[str, Storage]:
 
 def _measured(texts: Collection[str]) -> str:
     """Why cells such as `3 weeks` and `1.2k` can't be compared, if most are like that."""
-    found = [text for text in texts if re.fullmatch(r"\W?\d[\d.,]* ?[^\W\d]+", text)]
+    found = [*filter(_is_measure, texts)] if may_mostly_be(_is_measure, texts) else []
     return f"{shortened(found[0])} is no plain number" if 2 * len(found) > len(texts) else ""
 
 

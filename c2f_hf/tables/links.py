@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..calls.content_words import SMALL_WORDS
-from ..calls.findings import lies_in
+from ..calls.findings import widest
 from ..calls.value_lists import ValueIndex, folded
 from ..languages.sql_joins import singular
 from ..languages.sql_schema import Name, Schema
@@ -69,9 +69,9 @@ class SpokenNames:
         for word, text in enumerate(utterance.read_as):
             for place, link in self._parts.get(_stem(text), ()):
                 yield place, word, link
-        of_columns = [own.words for own in namings if any(name.column for name in own.names)]
+        whole = widest(own.words for own in namings if any(name.column for name in own.names))
         for words, names in namings:
-            is_inner = any(words != other and lies_in(words, other) for other in of_columns)
+            is_inner = words not in whole
             for name in names:
                 link = Link.TABLE if not name.column else Link.INNER if is_inner else Link.WHOLE
                 yield from ((self._schema.places[name.label], word, link) for word in words)

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..calls.findings import lies_in, overlap
+from ..calls.findings import widest
 from ..languages.sql_schema import DATE, Name
 from ..text.locales import Locale
 from ..text.numerals import find_numbers
@@ -74,22 +74,14 @@ class Question(Utterance):
         """The words that can hardly be anything but a value, so that a query should use them."""
         numbers = [own.words for own in self.amounts if any(map(str.isdigit, self.said(own.words)))]
         found = [*(own.words for own in (*self.cells, *self.periods)), *numbers]
-        return [
-            words
-            for words in dict.fromkeys(found)
-            if not any(words != other and lies_in(words, other) for other in found)
-            if not any(overlap(words, naming.words) for naming in self.namings)
-        ]
+        whole, named = widest(found), {word for naming in self.namings for word in naming.words}
+        return [w for w in dict.fromkeys(found) if w in whole and named.isdisjoint(w)]
 
     @cached_property
     def evident_names(self) -> list[Naming]:
         """Those of columns that are no part of a longer one, nor a table's too."""
-        return [
-            Naming(words, names)
-            for words, names in self.namings
-            if not any(words != other and lies_in(words, other) for other, _ in self.namings)
-            if all(name.column for name in names)
-        ]
+        whole = widest(naming.words for naming in self.namings)
+        return [n for n in self.namings if n.words in whole and all(c.column for c in n.names)]
 
     def said(self, words: range) -> str:
         return self.span(words[0], words[-1])
@@ -97,8 +89,9 @@ class Question(Utterance):
     def links(self) -> dict[tuple[int, int], Link]:
         """By the place of a name in the schema, and a word."""
         found = list(spoken_names(self.schema).links(self, self.namings))
+        whole = widest(mention.words for mention in self.cells)
         for words, spellings in self.cells:
-            if not any(words != other and lies_in(words, other) for other, _ in self.cells):
+            if words in whole:
                 found += [(self._place(name), k, Link.CELL) for name in spellings for k in words]
         return {(place, word): link for place, word, link in sorted(found)}
 

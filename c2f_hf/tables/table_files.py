@@ -107,7 +107,7 @@ def _from_records(name: str, records: Iterable[Any]) -> TextTable:
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{"address": {"city": …}}` makes the column `address city`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat |= (
             _flat(value, f"{prefix}{key} ") if isinstance(value, dict) else {prefix + key: value}

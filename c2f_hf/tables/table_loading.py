@@ -33,7 +33,7 @@ def load_tables(path: Path, connection: sqlite3.Connection) -> dict[str, str]:
     def note(message: str) -> None:
         logger.warning("%s: %s", path, message)
 
-    doubts = {}
+    doubts: dict[str, str] = {}
     for table in read_tables(path, note):
         name, columns = re.sub("(?i)^sqlite_", "", table.name), _typed_columns(table, note)
         rows = list(zip(*(column.cells for column in columns), strict=True))

@@ -196,7 +196,11 @@ class Codec:
     def saved(self) -> dict[str, Any]:
         """The content of the vocabulary file."""
         _, sketch, values, word_counts = self.vocabularies
-        content = {"words": word_counts, "sketch": sketch.entries, "values": values.entries}
+        content: dict[str, Any] = {
+            "words": word_counts,
+            "sketch": sketch.entries,
+            "values": values.entries,
+        }
         parts = {"reader": self.reader, "toolbox": self.toolbox, **self.extras}
         content |= {"spoken_keys": self.spoken_keys} if self.spoken_keys else {}
         content |= {"is_screened": True} if self.private is None else {}

@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -104,3 +104,14 @@ class Vocabularies(NamedTuple):
             self.values.grown(defaults).grown(values, most=_MOST_VALUES),
             {word: words[word] for word in known.entries},
         )
+
+
+def vocabulary_settings(vocabularies: Vocabularies) -> dict[str, Any]:
+    """What a model's config says of its vocabularies."""
+    words, sketch, values, _ = vocabularies
+    return {
+        "vocab_size": len(words),
+        "value_vocab_size": len(values),
+        "vocab_checksum": checksum(words.entries, values.entries),
+        "sketch_tokens": sketch.entries,
+    }

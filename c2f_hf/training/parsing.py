@@ -10,6 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ..data.checks import Checked, check
 from ..data.holding_out import folds, lessons_of
@@ -28,6 +30,8 @@ from ..runtime.parser import Parser
 from ..text.codec import Codec
 from ..text.language import Language
 from ..text.pieces import MOST_PIECES
+from ..text.privacy import has_blank
+from ..text.vocabulary import vocabulary_settings
 from ..text.words import Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
@@ -94,7 +98,9 @@ class ParsingTask(Task):
         args = args if splits.state_version > 1 else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
-            vectors = read_word_vectors(args.word_vectors, set(codec.vocabularies.words.entries))
+            vectors = read_word_vectors(
+                args.word_vectors, set(self.codec.vocabularies.words.entries)
+            )
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
         known = language if splits.state_version > 1 else None
         usual = fitted_to(args, len(pairs), len(splits.validation), processes, known)
@@ -102,13 +108,14 @@ class ParsingTask(Task):
             usual["num_train_epochs"] = self._teaching.fewer_epochs(usual["num_train_epochs"])
         args = fill_in(args, usual)
 
-        self.model = new_model(args, self.tokenizer, start, syntax, splits)
+        self.model = new_model(args, self._unscreened, start, syntax, splits)
+        self.model.config.update(vocabulary_settings(codec.vocabularies))
         limit_length(self.model, checked, old)
         grown = self.model.named_parameters() if old else ()
         sizes = {name: (len(old.model.get_parameter(name)), len(new)) for name, new in grown}
         self.new_rows = {name: before for name, (before, now) in sizes.items() if before < now}
         if vectors:
-            set_word_vectors(self.model, self.tokenizer, vectors)
+            set_word_vectors(self.model, self._unscreened, vectors)
         config = self.model.config
         self.args = fill_in(args, {name: getattr(config, name) for name in MODEL_SETTINGS})
         self._pools: list[tuple[np.ndarray, int]] = []
@@ -162,6 +169,15 @@ class ParsingTask(Task):
         """Made-up rows, of which each epoch gets a fresh sample."""
         self._pools.append((len(self.rows) + np.arange(len(rows)), per_epoch))
         self.rows += rows
+
+    def saved_weights(self, model: Any) -> dict[str, Tensor]:
+        """A blank's embedding is never read again, and might betray its word."""
+        weights, words = super().saved_weights(model), self.tokenizer.vocabularies.words
+        blanks = torch.tensor([words.ids[entry] for entry in words.entries if has_blank(entry)])
+        name = "utterance_encoder.embedding.weight"
+        return weights | {
+            name: weights[name].index_fill(0, blanks.to(weights[name].device).long(), 0)
+        }
 
     def vocabularies(self) -> dict[str, Any]:
         return self.codec.saved()

@@ -109,8 +109,10 @@ def _train(
     if splits.treebank:
         identity["the treebank"] = fingerprint(splits.treebank)
     if args.from_pretrained or args.tree_parser:  # its vocabularies decide those of the run
-        saved, learned = task.vocabularies(), ("reader", "spoken_keys", "toolbox")
-        vocabularies = json.dumps({k: v for k, v in saved.items() if k not in learned})
+        learned = "reader", "spoken_keys", "toolbox"
+        vocabularies = json.dumps(
+            {k: v for k, v in task.vocabularies().items() if k not in learned}
+        )
         identity["the vocabularies' checksum"] = zlib.crc32(vocabularies.encode())
     main_identity = on_main(accelerator, lambda: identity)
     if different := [name for name in identity if identity[name] != main_identity[name]]:

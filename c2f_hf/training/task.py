@@ -68,12 +68,14 @@ class Task(ABC):
         return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
 
     def save(self, model: Any, folder: Path) -> None:
-        dtype = getattr(torch, str(self.args.save_dtype))
         model = self.states.held_by(model) if self.states else model
-        weights = {
+        # The config goes on saying float32, or weights stored in half precision would run in it.
+        model.save_pretrained(folder, state_dict=model.state_dict() | self.saved_weights(model))
+        self.tokenizer.save_pretrained(folder)
+
+    def saved_weights(self, model: Any) -> dict[str, Tensor]:
+        dtype = getattr(torch, str(self.args.save_dtype))
+        return {
             name: weight.to(torch.float16 if self.states and ".transformer." in name else dtype)
             for name, weight in model.named_parameters()
         }
-        # The config goes on saying float32, or weights stored in half precision would run in it.
-        model.save_pretrained(folder, state_dict=model.state_dict() | weights)
-        self.tokenizer.save_pretrained(folder)

@@ -162,7 +162,8 @@ def test_a_usage_error_waits_for_no_heavy_import():
     ]
     code = f"""import sys
 from c2f_hf.cli import main
-print({{main(command.split()) for command in {commands!r}}}, {{"torch", "datasets"}} & set(sys.modules))"""
+codes = {{main(command.split()) for command in {commands!r}}}
+print(codes, {{"torch", "datasets"}} & set(sys.modules))"""
     assert run_python("-c", code) == "{2} set()\n"
 
 

@@ -35,7 +35,9 @@ outcomes = {
     "parse": c2f("parse", sys.argv[1], "--model", "team/parser", "--revision", "v2"),
     "absent": c2f("parse", "x", "--model", "team/absent"),
     "train": c2f(*train, "--output-dir", "new", "--push-to-hub", "trained"),
-    "syntax": c2f(*train, "--syntax=spigot", "--output-dir", "tree", "--push-to-hub", "team/tree", "--public"),
+    "syntax": c2f(
+        *train, "--syntax=spigot", "--output-dir", "tree", "--push-to-hub", "team/tree", "--public"
+    ),
     "parse with syntax": c2f("parse", "x", "--json", "--model", "team/tree"),
     "refused": c2f(*train, "--output-dir", "kept", "--push-to-hub", "team/refused"),
     "public": c2f("push", "local", "team/public"),

@@ -128,6 +128,7 @@ def test_numbers_are_compared_as_numbers_however_they_are_held(declared, cells, 
     assert answer(path, "SELECT MAX(n), MIN(n), SUM(n), AVG(n) FROM t") == [(100, -3, 106, 106 / 3)]
     for condition, count in (("> 20", 1), ("< 20", 2), ("= 9", 1), ("BETWEEN 5 AND 200", 2)):
         assert answer(path, f"SELECT COUNT(*) FROM t WHERE n {condition}") == [(count,)]
+    assert answer(path, "SELECT COUNT(*) FROM t WHERE n > (SELECT n FROM t WHERE id = 0)") == [(1,)]
     assert "100" in str(answer(path, "SELECT n, id FROM t ORDER BY n DESC LIMIT 1"))
 
 
@@ -138,19 +139,7 @@ def test_dates_that_sqlite_cannot_order_are_refused(tmp_path):
 
 
 def test_a_value_finds_all_its_spellings_and_no_other_value(tmp_path):
-    cities = [
-        "Lyon",
-        "LYON",
-        "Lyon ",
-        "lyon.",
-        "<b>Lyon</b>",
-        "Sète",
-        "Sete",
-        "BBB",
-        "BBB-",
-        "A",
-        "A*",
-    ]
+    cities = "Lyon|LYON|Lyon |lyon.|<b>Lyon</b>|Sète|Sete|BBB|BBB-|A|A*".split("|")
     path = table(tmp_path, "city TEXT", [(city,) for city in cities])
     conditions = "= 'Lyon'", "<> 'LYON'", "IN ('Sete', 'Lyon')", "= 'BBB'", "= 'A'"
     counts = [answer(path, f"SELECT COUNT(*) FROM t WHERE city {c}")[0][0] for c in conditions]
@@ -168,11 +157,12 @@ def test_spellings_make_one_group(tmp_path):
     [
         ("a", "Kowalski", "Kowalska", False),
         ("a", "Petrov", "Petrova", False),
-        ("a", "Hansen", "Hanson", False),
+        ("name", "Hansen", "Hanson", False),
         ("surname", "Phillips", "Philips", False),
         ("last_name", "Robert", "Roberts", False),
         ("surname", "Kowalski", "Kowlaski", True),
         ("city", "Marseille", "marseile", True),
+        ("country", "Ireland", "irelend", True),
     ],
 )
 def test_a_typo_is_mended_but_not_into_another_name(column, cell, typed, is_found):

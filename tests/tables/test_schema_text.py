@@ -28,7 +28,8 @@ FROM_MYSQL = r"""
 /*!40101 SET NAMES utf8mb4 */;
 DROP TABLE IF EXISTS `customer`;
 CREATE TABLE `customer` (
-  `id` int NOT NULL, `name` varchar(40) COMMENT 'a date, it\'s not', `tags` set('a','b') DEFAULT NULL,
+  `id` int NOT NULL, `name` varchar(40) COMMENT 'a date, it\'s not',
+  `tags` set('a','b') DEFAULT NULL,
   `joined` timestamp NULL DEFAULT NULL, PRIMARY KEY (`id`), FULLTEXT KEY `by_name` (`name`)
 ) ENGINE=InnoDB;
 INSERT INTO `customer` VALUES (1,'O\'Hara (create table x (y);',NULL,NULL);

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from safetensors.numpy import load_file
 
 from c2f_hf import C2FTokenizer, Parser, train
 from c2f_hf.hub.packaging import export
@@ -15,7 +16,9 @@ from tests.tables.support import make_database
 QUICK = SMALL | {"hidden_size": 8, "num_train_epochs": 1}
 TWICE = ["4111 7392 8163 5024", "zelda.quaint@mailbox.example", "DE89370400440532013000"]
 TWICE += ["sk-live-Zk3Jq9WxT7bYp2", "17 Larkspur Road"]
-SECRETS = "7392 8163 zelda quaint mailbox de893 zk3jq larkspur xanthippe xanth swordfish 5550199"
+SECRETS = (
+    '"7392" "8163" zelda quaint mailbox de893 zk3jq larkspur xanthippe xanth swordfish 5550199'
+)
 SECRETS += " 90817263 4111739281635024"
 
 
@@ -46,6 +49,11 @@ def test_neither_a_checkpoint_nor_its_export_holds_a_private_value(tools, tmp_pa
         "words"
     ].keys()
     assert "'ACC90817263', look private" in caplog.text
+    entries = Parser.from_pretrained(tmp_path / "model").codec.vocabularies.words
+    embeddings = load_file(tmp_path / "model/model.safetensors")[
+        "utterance_encoder.embedding.weight"
+    ]
+    assert not embeddings[[k for entry, k in entries.ids.items() if "<private" in entry]].any()
 
 
 @pytest.mark.parametrize(
