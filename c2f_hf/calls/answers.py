@@ -42,7 +42,10 @@ def answer(filling: Filling, asked: Asked) -> Answer:
     spoiled = [
         pick.refused for pick in picks if pick.refused and account.taken.isdisjoint(pick.refused)
     ]
-    empty = (p.slot for p in picks if not p.slot.is_name and asked.is_refused(p.slot))
+    empty = [p.slot for p in picks if not p.slot.is_name and asked.is_refused(p.slot)]
+    # A refused value is no less ignored for lying within another argument's text.
+    in_text = {word for pick in picks if pick.slot.is_free_text for word in pick.words}
+    values += {f.words for s in empty for f in asked.findings.for_slot(s) if f.words[0] in in_text}
     refused = {slot.place for slot in empty if _offered_place(slot, shapes) in missing}
     return Answer(
         calls=calls,

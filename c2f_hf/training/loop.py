@@ -238,6 +238,7 @@ class Loop:
             len(self.task.splits.validation),
             self.accelerator.num_processes,
         )
+        self.task.forget_private(self.average)
         counts = gather_object([self.task.count_correct(self.average, rows)])
         correct, examples = map(sum, zip(*counts, strict=True))
         return 100 * correct / max(examples, 1), examples

@@ -10,8 +10,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..data.checks import Checked, check
 from ..data.holding_out import folds, lessons_of
@@ -31,8 +29,8 @@ from ..text.codec import Codec
 from ..text.language import Language
 from ..text.pieces import MOST_PIECES
 from ..text.privacy import has_blank
-from ..text.vocabulary import vocabulary_settings
-from ..text.words import Utterance
+from ..text.vocabulary import PAD, UNKNOWN, vocabulary_settings
+from ..text.words import NUM_FEATURES, Utterance
 from .arguments import TrainingArguments
 from .building import blank_tokenizer, limit_length, new_model
 from .calibration import Judged, default_threshold, fit_calibration, judge, outlook
@@ -95,6 +93,8 @@ class ParsingTask(Task):
             tokenizer.from_codec(codec),
             tokenizer.from_codec(self.codec),
         )
+        words = codec.vocabularies.words
+        self._blanks = [words.ids[entry] for entry in words.entries if has_blank(entry)]
         args = args if splits.state_version > 1 else fill_in(args, {"variation": 0.0})
         vectors = {}
         if args.word_vectors:
@@ -145,6 +145,7 @@ class ParsingTask(Task):
         args, old = self.args, self.start.checkpoint
         real = list(zip(vary_endings(pairs.utterances, args.seed), pairs.targets, strict=True))
         self.rows = [self._unscreened.encode_pair(*pair) for pair in real]
+        self.hide_private_in_repeats(pairs.utterances)
         language = self.tokenizer.target_language
         for make, rate in ((recombine, args.recombination), (vary_values, args.variation)):
             if count := round((rate or 0) * len(real)):
@@ -158,6 +159,15 @@ class ParsingTask(Task):
                 self._teaching.for_network(reminders) if self._teaching else reminders, count
             )
 
+    def hide_private_in_repeats(self, utterances: Sequence[str]) -> None:
+        """Word dropout spares frequent words, but a saved parser won't know these."""
+        first: dict[str, int] = {}
+        for k, (text, row) in enumerate(zip(utterances, self.rows, strict=True)):
+            if first.setdefault(text.casefold(), k) != k:
+                words, features = row["input_ids"], row["feature_ids"][:, :NUM_FEATURES]
+                words[np.isin(words, self._blanks)] = UNKNOWN
+                features[np.isin(features, self._blanks)] = PAD
+
     def _add_pairs(self, pairs: Sequence[tuple[str, str]], per_epoch: int) -> None:
         rows = []
         for pair in pairs:
@@ -170,14 +180,8 @@ class ParsingTask(Task):
         self._pools.append((len(self.rows) + np.arange(len(rows)), per_epoch))
         self.rows += rows
 
-    def saved_weights(self, model: Any) -> dict[str, Tensor]:
-        """A blank's embedding is never read again, and might betray its word."""
-        weights, words = super().saved_weights(model), self.tokenizer.vocabularies.words
-        blanks = torch.tensor([words.ids[entry] for entry in words.entries if has_blank(entry)])
-        name = "utterance_encoder.embedding.weight"
-        return weights | {
-            name: weights[name].index_fill(0, blanks.to(weights[name].device).long(), 0)
-        }
+    def forget_private(self, model: Any) -> None:
+        model.get_input_embeddings().weight[self._blanks] = 0
 
     def vocabularies(self) -> dict[str, Any]:
         return self.codec.saved()

@@ -101,6 +101,7 @@ class TableTask(ParsingTask):
             is_bare = not self._catalog and self._chance.random() < 0.5
             catalog = question.catalog if is_bare else catalogs[question.schema]
             self.rows.append(self._row(catalog, question.text, parts))
+        self.hide_private_in_repeats(pairs.utterances)
 
         def made_up() -> Made:
             catalog = catalogs[chance.choice(examples).question.schema]

@@ -44,6 +44,9 @@ class Task(ABC):
     def cross_validate(self, fit: Callable[["Task"], Any]) -> None:  # noqa: B027
         """If that is due, have `fit` train models on parts of the pairs, and judge them."""
 
+    def forget_private(self, model: Any) -> None:  # noqa: B027
+        """Erase the weights that a saved model never reads, and that might betray a word."""
+
     def vocabularies(self) -> dict[str, Any]:
         """Those that it trains with, as a vocabulary file would hold them."""
         return self.tokenizer.saved()
@@ -68,14 +71,13 @@ class Task(ABC):
         return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
 
     def save(self, model: Any, folder: Path) -> None:
+        self.forget_private(model)
         model = self.states.held_by(model) if self.states else model
-        # The config goes on saying float32, or weights stored in half precision would run in it.
-        model.save_pretrained(folder, state_dict=model.state_dict() | self.saved_weights(model))
-        self.tokenizer.save_pretrained(folder)
-
-    def saved_weights(self, model: Any) -> dict[str, Tensor]:
         dtype = getattr(torch, str(self.args.save_dtype))
-        return {
+        weights = {
             name: weight.to(torch.float16 if self.states and ".transformer." in name else dtype)
             for name, weight in model.named_parameters()
         }
+        # The config goes on saying float32, or weights stored in half precision would run in it.
+        model.save_pretrained(folder, state_dict=model.state_dict() | weights)
+        self.tokenizer.save_pretrained(folder)
