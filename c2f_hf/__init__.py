@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
-    from .data.pairs import load_pairs
+    from .checkpoint.locating import checkpoint_path
+    from .checkpoint.registry import register_language, register_schema_kind
     from .errors import InputError
     from .evaluation.metrics import ParsingMetric
-    from .languages.registry import register_language
     from .modeling.configuration_c2f import C2FConfig
     from .modeling.modeling_c2f import C2FForSemanticParsing
     from .modeling.tokenization_c2f import C2FTokenizer
     from .pages.demo import build_demo
     from .pages.explanation import explain
-    from .runtime.checkpoint import checkpoint_path
+    from .readers.pairs import load_pairs
     from .runtime.parser import Parser
+    from .schema.protocol import Extension, LinkedRequest, SchemaKind
     from .text.language import Kind, Language, Split
     from .training.run import train
 
@@ -27,17 +28,21 @@ _HOMES = {
     "C2FConfig": "modeling.configuration_c2f",
     "C2FForSemanticParsing": "modeling.modeling_c2f",
     "C2FTokenizer": "modeling.tokenization_c2f",
+    "Extension": "schema.protocol",
     "InputError": "errors",
     "Kind": "text.language",
     "Language": "text.language",
+    "LinkedRequest": "schema.protocol",
     "Parser": "runtime.parser",
     "ParsingMetric": "evaluation.metrics",
+    "SchemaKind": "schema.protocol",
     "Split": "text.language",
     "build_demo": "pages.demo",
-    "checkpoint_path": "runtime.checkpoint",
+    "checkpoint_path": "checkpoint.locating",
     "explain": "pages.explanation",
-    "load_pairs": "data.pairs",
-    "register_language": "languages.registry",
+    "load_pairs": "readers.pairs",
+    "register_language": "checkpoint.registry",
+    "register_schema_kind": "checkpoint.registry",
     "train": "training.run",
 }
 __all__ = list(_HOMES)
@@ -56,3 +61,14 @@ def __dir__() -> list[str]:
 # The Auto classes and the pipeline are registered as soon as transformers is imported, whether
 # that happens before this package or after it.
 register_post_import_hook(lambda _: import_module(".syntax", __name__), "transformers")
+
+
+def _read_through_torch(folder: Any) -> Any:
+    return import_module(".hub.loading", __name__).parts_through_torch(folder)
+
+
+# `Parser` comes before torch on the map, so it is handed the way to a checkpoint with no graphs.
+register_post_import_hook(
+    lambda loading: loading.readers_without_graphs.append(_read_through_torch),
+    f"{__name__}.runtime.loading",
+)

@@ -18,7 +18,7 @@ import torch
 import transformers
 
 from c2f_hf import Parser, checkpoint_path
-from c2f_hf.data.corpora import get_corpus
+from c2f_hf.corpora.named import get_corpus
 from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.run import describe_cpu
 

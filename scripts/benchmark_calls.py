@@ -17,7 +17,7 @@ from typing import Any
 from datasets import Dataset
 
 from c2f_hf import InputError, Parser, train
-from c2f_hf.data.download import corpus_file
+from c2f_hf.corpora.download import corpus_file
 from c2f_hf.text.language import share
 
 CORPORA = ["clinc", "hwu64", "topv2/weather", "topv2/reminder", "home_assistant", "sgd", "bfcl"]
@@ -61,7 +61,7 @@ def trained(corpus: str, seed: int, work: Path) -> Parser:
     }
     if not (folder / "README.md").exists():
         settings: dict[str, Any] = {"tools": tools_of(corpus), "seed": seed}
-        # The others would be cross-validated, which takes long and changes no output.
+        # The others would be cross-validated, which takes long and changes few outputs.
         settings |= {} if corpus == "sgd" else {"validation_share": 0}
         train(Dataset.from_dict(columns), output_dir=folder, overwrite_output_dir=True, **settings)
     return Parser.from_pretrained(folder)

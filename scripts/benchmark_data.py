@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 from c2f_hf import C2FTokenizer
-from c2f_hf.data.checks import check, summarize
-from c2f_hf.data.corpora import get_corpus
-from c2f_hf.data.pairs import Pairs, read_pairs
-from c2f_hf.languages.registry import choose_language
+from c2f_hf.checkpoint.registry import choose_language
+from c2f_hf.corpora.named import get_corpus
+from c2f_hf.examples.checks import check, summarize
+from c2f_hf.readers.pairs import Pairs, read_pairs
 
 
 def write_copies(pairs: Pairs, copies: int, path: Path) -> None:

@@ -39,9 +39,9 @@ def measure(run: Run, work: Path) -> dict[str, float]:
     from tagger import Tagger
 
     from c2f_hf import Parser, ParsingMetric, train
-    from c2f_hf.data.corpora import get_corpus
-    from c2f_hf.data.download import corpus_file
-    from c2f_hf.data.pairs import read_pairs
+    from c2f_hf.corpora.download import corpus_file
+    from c2f_hf.corpora.named import get_corpus
+    from c2f_hf.readers.pairs import read_pairs
 
     is_sql = run.corpus == "geo_sql"
     pairs, test = (

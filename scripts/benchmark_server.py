@@ -19,7 +19,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from c2f_hf import Parser
-from c2f_hf.data.download import corpus_file
+from c2f_hf.corpora.download import corpus_file
 
 ROUTES = ("/v1/chat/completions", "/parse")
 STRETCHES = 4  # after each of which the memory is read

@@ -39,7 +39,7 @@ def trained(pairs: Path, database: Path, folder: Path, settings: dict[str, Any])
     from c2f_hf import train
 
     if not (folder / "README.md").exists():
-        # Without the cross-validation, which takes long and changes no output.
+        # Without the cross-validation, which takes long and changes few outputs.
         settings = {"database": database, "validation_share": 0} | settings
         train(pairs, output_dir=folder, overwrite_output_dir=True, **settings)
     return Parser.from_pretrained(folder)
@@ -54,8 +54,8 @@ def scored(parser: Parser, pairs: Any, database: Path | None, outputs: Path) -> 
 
 
 def on_corpus(name: str, folder: Path, settings: dict[str, Any]) -> Figures:
-    from c2f_hf.data.corpora import get_corpus
-    from c2f_hf.data.download import corpus_file
+    from c2f_hf.corpora.download import corpus_file
+    from c2f_hf.corpora.named import get_corpus
 
     corpus, parser = get_corpus(name), Parser.from_pretrained("wikisql")
     if database := corpus.database_file():
@@ -64,7 +64,7 @@ def on_corpus(name: str, folder: Path, settings: dict[str, Any]) -> Figures:
 
 
 def on_small(name: str, folder: Path, settings: dict[str, Any]) -> Figures:
-    from c2f_hf.data.pairs import read_pairs
+    from c2f_hf.readers.pairs import read_pairs
 
     files, outputs = DATABASES / name, folder.with_suffix(".jsonl")
     database = made(folder.with_name(f"{name}.sqlite"), (files / "db.sql").read_text("utf-8"))
@@ -109,7 +109,7 @@ def on_large(name: str, folder: Path, settings: dict[str, Any]) -> Figures:
 
 def timed(large: Path, small: Path) -> Figures:
     """Median milliseconds for one question, in turns with the Django parser."""
-    from c2f_hf.data.download import corpus_file
+    from c2f_hf.corpora.download import corpus_file
 
     began, parser = time.perf_counter(), Parser.from_pretrained("wikisql")
     parser(QUESTIONS[0], database=large)

@@ -12,8 +12,8 @@ from runs import SEEDS, Record, Runs, minutes, summary, table
 from ship import ship_card
 
 from c2f_hf import C2FConfig, C2FForSemanticParsing, Parser
-from c2f_hf.data.corpora import get_corpus
-from c2f_hf.data.download import corpus_file
+from c2f_hf.corpora.download import corpus_file
+from c2f_hf.corpora.named import get_corpus
 
 DJANGO = "--corpus=django"
 PUBLISHED = {"django": "74.1", "geo": "88.2", "atis": "87.7"}

@@ -14,8 +14,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from c2f_hf.data.corpora import get_corpus
-from c2f_hf.runtime.carried_code import write_files
+from c2f_hf.checkpoint.carried_code import write_files
+from c2f_hf.corpora.named import get_corpus
 
 SEEDS = (0, 1, 2)
 _LONGEST = 100  # characters of the flags that name a run's folder

@@ -25,7 +25,7 @@ def ship_card(run: Path) -> str:
 
 def trace_again() -> None:
     from c2f_hf import C2FForSemanticParsing
-    from c2f_hf.modeling.graphs import can_have_graphs, trace
+    from c2f_hf.modeling.onnx.graphs import can_have_graphs, trace
 
     for config in ROOT.glob("c2f_hf/checkpoints/*/config.json"):
         settings = C2FForSemanticParsing.config_class.from_pretrained(config.parent)
@@ -42,8 +42,8 @@ def leave_encoder_out(shipped: Path, name: str) -> None:
     from safetensors.numpy import load_file, save_file
 
     from c2f_hf import C2FConfig
-    from c2f_hf.runtime.weights_file import seal
-    from c2f_hf.training.pretrained import REVISIONS
+    from c2f_hf.checkpoint.weights_file import seal
+    from c2f_hf.training.start.encoder import REVISIONS
 
     source = {"name": name, "revision": REVISIONS[name]}
     config = json.loads((shipped / "config.json").read_text("utf-8")) | {"encoder_source": source}

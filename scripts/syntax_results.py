@@ -8,7 +8,7 @@ from typing import Any
 from runs import Record, Runs, kept, minutes, summary, table
 from ship import ship_card
 
-from c2f_hf.data.corpora import get_corpus
+from c2f_hf.corpora.named import get_corpus
 from c2f_hf.evaluation.attachment import find_arcs, score_trees
 from c2f_hf.hub.loading import load_model
 from c2f_hf.syntax.modeling_syntax import tree_layer_of

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
-from c2f_hf.training.pretrained import ENGLISH, REVISIONS
+from c2f_hf.training.start.encoder import ENGLISH, REVISIONS
 
 _BATCH, _LEAST_STEPS, _LEAST_EPOCHS = 16, 800, 3
 _ENCODER_RATE, _HEAD_RATE = 1e-4, 3e-3

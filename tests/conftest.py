@@ -1,5 +1,7 @@
 import os
 import runpy
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -21,7 +23,7 @@ runpy.run_path(str(_STARTUP / "sitecustomize.py"))
 
 def pytest_collection_modifyitems(items):
     """The slow folders go first, so that no worker is left with one of them at the end."""
-    slow = "calls", "hub", "tables", "training"
+    slow = "tools", "hub", "tables", "training"
     items.sort(key=lambda item: item.path.parent.name not in slow)
 
 
@@ -41,8 +43,17 @@ def shared_path(tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session")
 def online(shared_path):
-    """The environment of a process that may download the default encoder."""
-    return {"HF_HUB_OFFLINE": "0", "HF_HOME": str(shared_path / "downloads")}
+    """The environment of a process that may download the default encoder.
+
+    Whether it can is asked of the Hub's own client, so that no fault of ours can cause a skip.
+    """
+    from c2f_hf.training.start.encoder import ENGLISH
+
+    environment = {"HF_HUB_OFFLINE": "0", "HF_HOME": str(shared_path / "downloads")}
+    code = f"import huggingface_hub as hub; hub.hf_hub_download({ENGLISH!r}, 'config.json')"
+    if subprocess.run([sys.executable, "-c", code], env=os.environ | environment).returncode:
+        pytest.skip(f"needs to download {ENGLISH}")
+    return environment
 
 
 def _trained_once(folder, *data, threshold=None, **settings):
@@ -57,11 +68,11 @@ def _trained_once(folder, *data, threshold=None, **settings):
 
 @pytest.fixture(scope="session")
 def trained_with_tools(shared_path):
-    """The folder of a small parser for the tools of `tests/calls/support.py`, with no encoder.
+    """The folder of a small parser for the tools of `tests/tools/support.py`, with no encoder.
 
     No pairs are held out to calibrate it, so it is set to give its best guess.
     """
-    from tests.calls.support import NOW, PAIRS, SMALL, TOOLS, dataset
+    from tests.tools.support import NOW, PAIRS, SMALL, TOOLS, dataset
 
     settings = {"num_train_epochs": 24, "dropout": 0.15, "per_device_train_batch_size": 24}
     settings |= SMALL | {"tools": TOOLS, "now": NOW, "learning_rate": 1e-2, "keep_private": True}

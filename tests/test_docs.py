@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from c2f_hf.languages.registry import LANGUAGES
+from c2f_hf.checkpoint.registry import LANGUAGES, SCHEMA_KINDS, language_class
 from tests.support import ROOT, blocks, shown_commands
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
@@ -17,7 +17,8 @@ PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").g
 )
 def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("c2f_hf.languages.registry.LANGUAGES", dict(LANGUAGES))
+    monkeypatch.setattr("c2f_hf.checkpoint.registry.LANGUAGES", dict(LANGUAGES))
+    monkeypatch.setattr("c2f_hf.checkpoint.registry.SCHEMA_KINDS", dict(SCHEMA_KINDS))
     examples = re.findall(
         r"```(csv|sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL
     )
@@ -49,7 +50,7 @@ def test_the_table_of_languages_shows_real_sketches():
     )
     assert {name for name, _, _ in rows} == LANGUAGES.keys()
     for name, target, sketch in rows:
-        assert " ".join(LANGUAGES[name]().split(target).sketch) == sketch
+        assert " ".join(language_class(name)().split(target).sketch) == sketch
 
 
 @pytest.mark.parametrize("page", PAGES)

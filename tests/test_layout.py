@@ -6,43 +6,62 @@ import re
 import subprocess
 from collections import Counter
 from importlib import import_module
+from importlib.util import resolve_name
 
 import pytest
 
-from c2f_hf.runtime.carried_code import carried_code
 from tests.support import ROOT, run_python, without
 
+PACKAGE = ROOT / "c2f_hf"
 SOURCES = {
     path: ast.parse(path.read_text("utf-8"))
-    for path in (*(ROOT / "c2f_hf").glob("*.py"), *(ROOT / "c2f_hf").glob("*/*.py"))
+    for path in PACKAGE.rglob("*.py")
+    if "checkpoints" not in path.parts
 }
-LIGHT = ("text", "files", "languages", "search", "moments", "calls", "tables", "runtime")
+ROWS = re.findall(r"^\| (`\w+/`.*?) \|", (ROOT / "docs/code.md").read_text("utf-8"), re.M)
+LEVELS = {name: k for k, cell in enumerate(ROWS) for name in re.findall(r"`(\w+)/`", cell)}
+LIGHT = [name for name, level in LEVELS.items() if level < LEVELS["modeling"]]
+
+
+def folder_of(path):
+    return path.relative_to(PACKAGE).parts[0]
+
+
+def imported_folders(path):
+    """By statements, and by the strings that `import_module` is given."""
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(SOURCES[path]):
+        names = []
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not re.search(r"(from|import) c2f_hf", ast.unparse(node)), path
+        if isinstance(node, ast.ImportFrom) and node.level:
+            names = ["." * node.level + (node.module or alias.name) for alias in node.names]
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            names = re.findall(r"^(?:\.\.+|c2f_hf\.)[a-z][\w.]+", node.value)
+        yield from (resolve_name(name, package).split(".")[1] for name in names)
 
 
 def test_a_folder_imports_only_from_those_above_it_on_the_map():
-    cells = re.findall(r"^\| (`\w+/`.*?) \|", (ROOT / "docs/code.md").read_text("utf-8"), re.M)
-    level = {name: k for k, cell in enumerate(cells) for name in re.findall(r"`(\w+)/`", cell)}
-    folders = {path.parent.name for path in (ROOT / "c2f_hf").glob("*/__init__.py")}
-    assert level.keys() == folders
-
-    for path, tree in SOURCES.items():
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not re.search(r"(from|import) c2f_hf", ast.unparse(node)), path
-            if isinstance(node, ast.ImportFrom) and node.level == 2:
-                for name in [node.module] if node.module else [a.name for a in node.names]:
-                    imported = level.get(name.split(".")[0], -1)
-                    assert imported < level[path.parent.name], f"{path} imports {name}"
+    assert LEVELS.keys() == {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    for path in SOURCES:
+        for name in imported_folders(path) if folder_of(path) in LEVELS else ():
+            is_above = LEVELS.get(name, -1) < LEVELS[folder_of(path)]
+            assert is_above or name == folder_of(path), f"{path} imports {name}"
 
 
 def test_the_first_folders_need_neither_torch_nor_transformers():
-    light = [path for path in SOURCES if path.parent.name in LIGHT or path.name == "errors.py"]
+    light = [path for path in SOURCES if folder_of(path) in (*LIGHT, "errors.py")]
     for path in light:
         for node in ast.walk(SOURCES[path]):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 assert not re.match(r"\w+ (torch|transformers)\b", ast.unparse(node)), path
-    modules = [f"c2f_hf.{p.parent.name}.{p.stem}" for p in light if p.parent.name in LIGHT]
+    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in light]
     run_python("-c", without("torch", "transformers") + "import " + ", ".join(modules))
+
+
+def test_only_the_migration_knows_of_old_formats():
+    old = re.compile(r"(?i)state_version|(format|state)[ _][12]\b|format_version\W*[<>]")
+    assert [path.name for path in SOURCES if old.search(path.read_text("utf-8"))] == ["migrate.py"]
 
 
 def private_names(tree):
@@ -70,9 +89,9 @@ def test_no_module_uses_the_private_names_of_another():
 
 
 def test_carried_files_have_names_of_their_own_and_git_holds_no_copy():
-    carried = [path.name for path in SOURCES if path.parent.name in (*LIGHT, "modeling")]
-    counts = Counter([*carried, "errors.py"])
-    assert {counts[name] for name in carried_code()} == {1}
+    folders = {*LIGHT, "modeling", "errors.py"} - {"serving"}
+    counts = Counter(path.name for path in SOURCES if folder_of(path) in folders)
+    assert [name for name, count in counts.items() if count > 1] == ["__init__.py"]
     if (ROOT / ".git").exists():
         tracked = subprocess.check_output(["git", "ls-files", "c2f_hf/checkpoints"], cwd=ROOT)
         assert b"config.json" in tracked and b".py" not in tracked

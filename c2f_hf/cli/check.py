@@ -25,15 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..calls.tool_lists import read_tools
-    from ..data.call_lessons import WorkedPairs, blank_toolbox
-    from ..data.checks import announce, check, summarize
-    from ..data.request_language import choose_locale
-    from ..data.schema_rows import describe_tables, over_tables
-    from ..languages.language_tables import TableLanguage
-    from ..languages.registry import choose_language
-    from ..runtime.options import moment
+    from ..checkpoint.registry import choose_language
+    from ..examples.call_statistics import AlignedPairs, blank_toolbox
+    from ..examples.checks import announce, check, summarize
+    from ..examples.request_language import choose_locale
+    from ..examples.schema_rows import describe_tables, over_tables
+    from ..sql.language_tables import TableLanguage
     from ..tables.database import open_database
+    from ..tools.tool_lists import read_tools
+    from ..values.dates.now import read_now
 
     paths = (args.file, args.validation_file, args.test_file)
     train, *others = files = [read_file(path, args) for path in paths if path is not None]
@@ -51,11 +51,11 @@ def run(args: argparse.Namespace) -> int:
     checked = [check(train, language, locale=locale)]
     checked += [check(pairs, language, checked[0].joints, locale) for pairs in others]
     lines += summarize(checked[0], checked[1:], language, most, has_tools=bool(toolbox))
-    problems = [own.problems for own in checked]
+    problems = [report.problems for report in checked]
     for pairs in files:
         if toolbox:
-            worked = WorkedPairs.of(pairs, toolbox, moment(args.now))
-            lines += worked.report(toolbox, most, is_training=pairs is train)
-            problems.append(worked.problems)
+            aligned = AlignedPairs.of(pairs, toolbox, read_now(args.now))
+            lines += aligned.report(toolbox, most, is_training=pairs is train)
+            problems.append(aligned.problems)
     print(printable("\n".join(lines)))
     return 2 if any(problems) else 0

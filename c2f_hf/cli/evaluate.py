@@ -32,15 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..data.corpora import get_corpus
-    from ..data.schema_rows import with_schemas_for
-    from ..data.worked_calls import as_expected
+    from ..corpora.named import get_corpus
     from ..evaluation.scoring import score_parser
+    from ..examples.aligned_calls import as_expected
+    from ..examples.schema_rows import with_schemas_for
     from ..pages.report import report
-    from ..runtime.options import moment
     from ..runtime.parser import Parser
     from ..tables.database import open_database
     from ..tables.table_codec import TableCodec
+    from ..values.dates.now import read_now
 
     if args.corpus:
         check_outputs(args, get_corpus(args.corpus).local_files())
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = Parser.from_pretrained(args.model, revision=args.revision)
-    codec, now = parser.codec, moment(args.now)
+    codec, now = parser.codec, read_now(args.now)
     pairs = as_expected(pairs, codec.toolbox, now)
     pairs = with_schemas_for(codec.language, pairs, has_database=bool(database))
     metrics, results = score_parser(
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         write_file(args.predictions, "".join(json.dumps(result) + "\n" for result in results))
     if args.report:
         if isinstance(codec, TableCodec) and database:
-            codec = codec.on(parser.options(database=database).catalog, now)
+            codec = codec.on(parser.options(database=database).schema.catalog, now)
         language = codec.language
         is_right = open_database(database, language).same_result if database else language.equal
         write_file(args.report, report(codec, pairs, results, metrics, is_right))

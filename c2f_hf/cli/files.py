@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from ..checkpoint.carried_code import write_files
 from ..errors import InputError
 from ..files.overwriting import is_same_file
-from ..runtime.carried_code import write_files
 from ..training.arguments import flag_name
 
 _INPUTS = "file train_file validation_file test_file examples database tools word_vectors".split()
@@ -27,7 +27,7 @@ def check_files(args: argparse.Namespace) -> None:
 
 def check_outputs(args: argparse.Namespace, inputs: list[str]) -> None:
     """A folder among the inputs stands for the files that it holds."""
-    from ..runtime.checkpoint import is_checkpoint_file, locate
+    from ..checkpoint.locating import is_checkpoint_file, locate
 
     taken = [Path(path).expanduser() for path in inputs]
     taken += [file for folder in taken if folder.is_dir() for file in folder.rglob("*.y*ml")]

@@ -5,11 +5,11 @@ import dataclasses
 import typing
 from typing import TYPE_CHECKING, Any
 
-from ..runtime.options import Options, moment
+from ..runtime.options import Options
 from ..training.arguments import flag_name
 
 if TYPE_CHECKING:
-    from ..data.pairs import Pairs
+    from ..readers.pairs import Pairs
 
 _METAVARS = {int: "N", float: "X"}
 
@@ -88,13 +88,13 @@ def parsing_options(args: argparse.Namespace) -> dict[str, Any]:
     """Raises `InputError` for one that is out of range."""
     names = ("num_beams", "min_confidence", "database", "run", "tools", "now")
     options = {name: getattr(args, name) for name in names if name in args}
-    moment(Options.of(**options).now)
+    Options.of(options)
     return options
 
 
 def read_file(path: str, args: argparse.Namespace) -> "Pairs":
     """Read pairs as the flags of `ReadingArguments` say."""
-    from ..data.columns import Wanted
-    from ..data.pairs import read_pairs
+    from ..readers.columns import Wanted
+    from ..readers.pairs import read_pairs
 
     return read_pairs(path, Wanted(args.utterance_column, args.target_column), args.encoding)

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..checkpoint.locating import locate
     from ..hub.access import check_access
-    from ..runtime.checkpoint import locate
 
     locate(args.checkpoint)
     check_access(args.repo_id, public=args.public)

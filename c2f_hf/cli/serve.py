@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         parser = Parser.from_pretrained(args.model, revision=args.revision)
         defaults = parsing_options(args)
         if args.tools:
-            from ..calls.tool_lists import read_tools
+            from ..tools.tool_lists import read_tools
 
             defaults["tools"] = read_tools(args.tools)
         # So that a mistake in the flags shows now, and the first request finds everything loaded.

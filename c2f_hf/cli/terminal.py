@@ -24,7 +24,7 @@ def as_table(
     columns: Sequence[str], rows: Sequence[Sequence[object]], is_cut: bool
 ) -> Iterator[str]:
     header, *body = ([_shown(cell) for cell in row] for row in (columns, *rows))
-    widths = [min(max(map(len, own)), _WIDEST) for own in zip(header, *body, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST) for column in zip(header, *body, strict=True)]
     for row in (header, ["-" * width for width in widths], *body):
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
     yield f"({'the first ' * is_cut}{len(rows):,} row{'s' * (len(rows) != 1)})"

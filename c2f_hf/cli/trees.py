@@ -14,8 +14,8 @@ _FOR_PROGRAMS = "num_beams min_confidence database run tools now json report ble
 
 def dependency_parser(args: argparse.Namespace) -> tuple[Any, Any] | None:
     """The model and the tokenizer, if `--model` is one."""
-    from ..runtime.checkpoint import loading
-    from ..runtime.provenance import CONFIG_FILE
+    from ..checkpoint.locating import loading
+    from ..checkpoint.provenance import CONFIG_FILE
     from ..text.codec import reading_json
 
     with loading(args.model, args.revision) as folder, reading_json(folder / CONFIG_FILE) as config:
@@ -32,8 +32,8 @@ def print_trees(
     parts: tuple[Any, Any], chunks: Iterable[list[str]], refuse: Callable[[int, str], None]
 ) -> None:
     """A sentence's id is the number of its line. One that is blank or refused is left out."""
-    from ..data.treebank import as_conllu
     from ..evaluation.attachment import find_arcs
+    from ..readers.treebank import as_conllu
 
     number = 0
     for texts in chunks:
@@ -49,9 +49,9 @@ def print_trees(
 
 
 def evaluate_trees(parts: tuple[Any, Any], args: argparse.Namespace) -> None:
-    from ..data.corpora import get_corpus
-    from ..data.treebank import as_conllu, read_treebank, trees
+    from ..corpora.named import get_corpus
     from ..evaluation.attachment import score_trees
+    from ..readers.treebank import as_conllu, read_treebank, trees
 
     if args.corpus is None:
         treebank = read_treebank(args.test_file, args.encoding)
@@ -61,4 +61,7 @@ def evaluate_trees(parts: tuple[Any, Any], args: argparse.Namespace) -> None:
     print(json.dumps(metrics))
     if args.predictions:
         rows = enumerate(zip(trees(treebank), found, strict=True), 1)
-        write_file(args.predictions, "".join(as_conllu(k, own[0], arcs) for k, (own, arcs) in rows))
+        write_file(
+            args.predictions,
+            "".join(as_conllu(k, sentence[0], arcs) for k, (sentence, arcs) in rows),
+        )

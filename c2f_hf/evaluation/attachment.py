@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..data.pairs import Pairs
-from ..data.treebank import trees
+from ..readers.pairs import Pairs
+from ..readers.treebank import trees
 from ..text.language import share
 
 _BATCH_SIZE = 32

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from ..data.pairs import Pairs
 from ..errors import InputError
-from ..languages.sql_definitions import read_schema
-from ..runtime.request import Result
+from ..readers.pairs import Pairs
+from ..schema.request import Result
+from ..sql.sql_definitions import read_schema
 from ..tables.catalog import Catalog
 from ..tables.table_codec import TableCodec
 from ..text.codec import Codec
@@ -53,11 +53,11 @@ def find_mistakes(
         if found.right[-1]:
             continue
         try:
-            own = codec
+            row_codec = codec
             if pairs.schemas and isinstance(codec, TableCodec):
-                own = codec.on(Catalog(read_schema(pairs.schemas[index])))
-            language = own.language
-            utterance, gold = own.cut(text), language.split(target, text)
+                row_codec = codec.on(Catalog(read_schema(pairs.schemas[index])))
+            language = row_codec.language
+            utterance, gold = row_codec.cut(text), language.split(target, text)
             if not utterance.words:
                 raise InputError("the utterance is empty")
         except InputError as error:
@@ -78,7 +78,7 @@ def find_mistakes(
                     found.value_confusions.setdefault(confusion, []).append(failure)
 
         found.unknown_tokens.update(_once(t for t in gold.sketch if t not in tokens.ids))
-        spans = zip(gold.values, own.spans(gold, utterance), strict=True)
+        spans = zip(gold.values, row_codec.spans(gold, utterance), strict=True)
         found.unreachable_values.update(
             _once(value for value, span in spans if span is None and value not in values.ids)
         )

@@ -10,7 +10,7 @@ import datasets
 import evaluate
 import sacrebleu
 
-from ..languages.registry import language_class
+from ..checkpoint.registry import language_class
 from ..tables.database import open_database
 from ..text.language import Language, share
 

@@ -4,12 +4,12 @@ import os
 from datetime import datetime
 from typing import Any
 
-from ..data.pairs import Pairs
-from ..data.schema_rows import language_of_row, over_tables, with_schemas_for
-from ..data.worked_calls import Worked, as_expected, worked_rows
 from ..errors import InputError
+from ..examples.aligned_calls import AlignedExample, aligned_rows, as_expected
+from ..examples.schema_rows import language_of_row, over_tables, with_schemas_for
+from ..readers.pairs import Pairs
 from ..runtime.parser import Parser
-from ..runtime.request import Result
+from ..schema.request import Result
 from ..text.language import Language
 from .metrics import ParsingMetric
 
@@ -29,8 +29,8 @@ def score_parser(
     language = over_tables(language, pairs, database) if language.is_over_tables else language
     taught = pairs.targets
     if toolbox:
-        rows = worked_rows(pairs, toolbox, datetime.now())
-        taught = [row.target() if isinstance(row, Worked) else "" for row in rows]
+        rows = aligned_rows(pairs, toolbox, datetime.now())
+        taught = [row.target() if isinstance(row, AlignedExample) else "" for row in rows]
     gold = [_gold_sketch(language, pairs, row, target) for row, target in enumerate(taught)]
     options: dict[str, Any] = {
         "num_beams": num_beams,
@@ -57,7 +57,7 @@ def score_parser(
 
 def _gold_sketch(language: Language, pairs: Pairs, row: int, target: str) -> str | None:
     try:
-        own = language_of_row(language, pairs, row)
-        return " ".join(own.split(target, pairs.utterances[row]).sketch)
+        row_language = language_of_row(language, pairs, row)
+        return " ".join(row_language.split(target, pairs.utterances[row]).sketch)
     except InputError:
         return None

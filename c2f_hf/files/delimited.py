@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..errors import InputError, check_limit
-from ..text.language import share
 
 MAX_LINE = 1_000_000  # characters
 
@@ -126,5 +125,6 @@ def _split_tabs(text: str) -> list[Row]:
     if len(quoted) < len(plain):  # cells of several lines, unless every line was a whole row
         return plain if len({len(row.cells) for row in plain}) == 1 else quoted
     needed_quotes = any('"' in cell or "\t" in cell for row in quoted for cell in row.cells)
-    always_quoted = share(c.startswith('"') for row in plain for c in row.cells if c) > 0.6
+    in_quotes = [cell.startswith('"') for row in plain for cell in row.cells if cell]
+    always_quoted = sum(in_quotes) > 0.6 * len(in_quotes)
     return quoted if needed_quotes or always_quoted else plain

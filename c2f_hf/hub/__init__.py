@@ -1,1 +1,1 @@
-"""Finding checkpoints, describing them in cards, and publishing them."""
+"""Loading checkpoints into torch, describing them in cards, and publishing them."""

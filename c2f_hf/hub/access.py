@@ -8,8 +8,8 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
+from ..checkpoint.hub_errors import hub_reason
 from ..errors import InputError, first_line
-from ..runtime.hub_errors import hub_reason
 
 
 def check_access(repo_id: str, *, public: bool) -> None:
@@ -59,5 +59,5 @@ def _may_write(user: Mapping[str, Any], owner: str, repo_id: str) -> bool:
             and scope["entity"].get("name", owner).lower() in (owner.lower(), repo_id.lower())
             for scope in token.get("fineGrained", {}).get("scoped", ())
         )
-    names = [own["name"].lower() for own in (user, *user.get("orgs", [{"name": owner}]))]
+    names = [account["name"].lower() for account in (user, *user.get("orgs", [{"name": owner}]))]
     return token.get("role") != "read" and owner.lower() in names

@@ -7,10 +7,10 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
+from ..checkpoint.locating import shipped_names
 from ..errors import MAX_CHARACTERS, MAX_WORDS
 from ..evaluation.names import METRIC_NAMES
 from ..modeling.configuration_c2f import TASK, BaseConfig
-from ..runtime.checkpoint import shipped_names
 
 CARD_NAME = "README.md"
 

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..checkpoint.locating import loading
+from ..checkpoint.provenance import CONFIG_FILE
 from ..errors import InputError
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.pipeline_c2f import SemanticParsingPipeline
 from ..modeling.tokenization_c2f import C2FTokenizer
-from ..runtime.checkpoint import Parts, loading
-from ..runtime.provenance import CONFIG_FILE
+from ..runtime.loading import Parts
 from ..syntax import MODELS
 from ..text.codec import reading_json
 

@@ -11,42 +11,25 @@ from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
 
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from .. import __version__
+from ..checkpoint.locating import GENERATION_FILE, loading
+from ..checkpoint.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
+from ..checkpoint.reading import read_config, read_weights, stored_graphs
+from ..checkpoint.weights_file import seal
 from ..errors import InputError
-from ..runtime.checkpoint import GENERATION_FILE, encoder_weights, loading, stored_graphs
 from ..runtime.parser import Parser
-from ..runtime.provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
-from ..runtime.weights_file import seal
 from ..text.codec import TOOLS_FILE, VOCAB_FILE, Codec
 from .screening import screen_copy
 
 _SOURCE = Path(__file__).parent.parent
 _TEMPLATES = Path(__file__).with_name("package_template")
-_RUNTIME = (
-    "errors.py",
-    "text/*.py",
-    "files/*.py",
-    "languages/*.py",
-    "search/*.py",
-    "moments/*.py",
-    "calls/*.py",
-    "tables/*.py",
-    "runtime/*.py",
-)
-_DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, WEIGHTS_FILE, "README.md")
+_RUNTIME = "files values text languages sql search schema tools tables checkpoint runtime".split()
+_DATA = (CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, TOOLS_FILE, WEIGHTS_FILE)
 _NEEDED = ("numpy", "onnxruntime", "regex", "safetensors")
-_FURTHER = (
-    "tokenizers",
-    "sqlglot",
-    "jsonschema",
-    "dateutil",
-    "rapidfuzz",
-    "text2num",
-    "dateparser",
-    "chardet",
-)
+_FURTHER = """tokenizers sqlglot jsonschema dateutil inflection rapidfuzz text2num dateparser
+    chardet""".split()
 # What those libraries import in turn, and this package itself.
 _ALSO_TAKEN = ("c2f_hf", "flatbuffers", "google", "packaging", "pip", "protobuf")
 
@@ -72,10 +55,6 @@ def export(
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             staging = Path(scratch, "package")
             _write_checkpoint(model, revision, staging / name / "checkpoint", Path(scratch, "new"))
-            if codec.toolbox:
-                (staging / name / "checkpoint" / TOOLS_FILE).write_text(
-                    codec.toolbox.tools_text(), "utf-8"
-                )
             screen_copy(staging / name / "checkpoint", model)
             _write_code(staging, name, [*_NEEDED, *needed])
             folder.mkdir(exist_ok=True)
@@ -90,15 +69,16 @@ def further_libraries(codec: Codec) -> list[str]:
     """Those that a parser with this codec needs, and that transformers doesn't bring along."""
     is_foreign, has_tools = codec.reader.locale.language != "en", bool(codec.toolbox)
     has_tables = codec.language.is_over_tables
-    has_moments = has_tables or (has_tools and bool(codec.toolbox.shapes.formats))
+    has_dates = has_tables or (has_tools and bool(codec.toolbox.shapes.formats))
     needs = {
         "sqlglot": codec.language.is_sql,
         "jsonschema": has_tools,
         "python-dateutil": has_tools or has_tables,
+        "inflection": has_tools or has_tables,
         "rapidfuzz": has_tools or has_tables,
         "chardet": has_tables,
-        "text2num": is_foreign and (has_moments or codec.reader.numbers != "off"),
-        "dateparser": is_foreign and has_moments,
+        "text2num": is_foreign and (has_dates or codec.reader.numbers != "off"),
+        "dateparser": is_foreign and has_dates,
     }
     return [library for library, is_needed in needs.items() if is_needed]
 
@@ -108,12 +88,7 @@ def _check_name(name: str) -> None:
         raise InputError(
             f"{name!r} can't name a package: use letters, digits and underscores, as in my_parser"
         )
-    if name.lower() in {
-        *sys.stdlib_module_names,
-        *_NEEDED,
-        *_FURTHER,
-        *_ALSO_TAKEN,
-    }:
+    if name.lower() in {*sys.stdlib_module_names, *_NEEDED, *_FURTHER, *_ALSO_TAKEN}:
         raise InputError(f"{name!r} can't name a package, as it would hide another of that name")
 
 
@@ -134,7 +109,7 @@ def _write_checkpoint(
                 "or this torch can't trace its graphs"
             )
     target.mkdir(parents=True)
-    for name in _DATA:
+    for name in (*_DATA, "README.md"):
         if found := next((f / name for f in (scratch, source) if (f / name).exists()), None):
             shutil.copyfile(found, target / name)
     for name, content in graphs.files().items():
@@ -144,18 +119,18 @@ def _write_checkpoint(
 
 def _add_encoder(checkpoint: Path) -> None:
     """An exported parser downloads nothing, so it holds the encoder that its source names."""
-    config = json.loads((checkpoint / CONFIG_FILE).read_text("utf-8"))
-    if source := config.pop("encoder_source", None):
-        weights = load_file(checkpoint / WEIGHTS_FILE) | encoder_weights(source)
+    if (config := read_config(checkpoint)).pop("encoder_source", None):
+        weights = read_weights(checkpoint)
         (checkpoint / WEIGHTS_FILE).write_bytes(save(weights, {"format": "pt"}))
         seal(checkpoint / WEIGHTS_FILE)
         (checkpoint / CONFIG_FILE).write_text(json.dumps(config, indent=2), "utf-8")
 
 
 def _write_code(root: Path, name: str, needed: list[str]) -> None:
-    for path in (path for pattern in _RUNTIME for path in _SOURCE.glob(pattern)):
+    modules = (path for folder in _RUNTIME for path in (_SOURCE / folder).rglob("*.py"))
+    for path in (_SOURCE / "errors.py", *modules):
         copy = root / name / path.relative_to(_SOURCE)
-        copy.parent.mkdir(exist_ok=True)
+        copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     installed = distribution("c2f_hf")
     ours = [line for line in installed.requires or () if re.split(r"[^\w-]", line)[0] in needed]

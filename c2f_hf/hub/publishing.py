@@ -7,9 +7,9 @@ from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, HfApi
 
+from ..checkpoint.hub_errors import hub_reason
+from ..checkpoint.locating import locate
 from ..errors import InputError
-from ..runtime.checkpoint import locate
-from ..runtime.hub_errors import hub_reason
 from .access import check_private
 from .cards import CARD_NAME, card_for_hub
 from .loading import load_model

@@ -4,15 +4,16 @@ import json
 import os
 from pathlib import Path
 
-from ..runtime.checkpoint import SHIPPED, locate, read_codec
-from ..runtime.provenance import CONFIG_FILE
+from ..checkpoint.locating import SHIPPED, locate
+from ..checkpoint.provenance import CONFIG_FILE
+from ..checkpoint.reading import read_codec, read_config
 from ..text.codec import VOCAB_FILE
 from ..text.vocabulary import vocabulary_settings
 
 
 def screen_copy(folder: Path, source: str | os.PathLike[str]) -> None:
     """Without its training data, only entries that look private by themselves can be told."""
-    config = json.loads((folder / CONFIG_FILE).read_bytes())
+    config = read_config(folder)
     if config["model_type"] != "c2f" or Path(locate(source)).parent == SHIPPED:
         return
     if (codec := read_codec(folder)).private is None:

@@ -1,1 +1,1 @@
-"""The built-in target languages, and the grammar of their sketches. No torch."""
+"""The built-in target languages but SQL, and the grammar of their sketches. No torch."""

@@ -36,7 +36,11 @@ def check_typed(sketch: str, grammar: Grammar) -> None:
 def _advice(grammar: Grammar, state: State, typed: str) -> str:
     """Those most like what was typed come first, then those that close something, then holes."""
     language, entries = grammar.language, grammar.vocabulary.entries
-    after = {token: own for token in entries if (own := language.advance(state, token)) is not None}
+    after = {
+        token: following
+        for token in entries
+        if (following := language.advance(state, token)) is not None
+    }
 
     def rank(token: str) -> tuple[float, int, bool]:
         likeness = SequenceMatcher(None, typed[:60].upper(), token.upper()).ratio()

@@ -54,11 +54,13 @@ def describe_layers(model: Any) -> tuple[list[Any], list[Tensor] | None]:
                 return [], None  # such as a patched method, or the weight of a pruned layer
             settings["training"] = layer.training and not model.training  # decoding calls `eval`
             is_hooked = bool(layer._forward_hooks or layer._forward_pre_hooks)
-            own = [
+            layer_tensors = [
                 t for t in (*layer._parameters.values(), *layer._buffers.values()) if t is not None
             ]
-            description.append((name, type(layer), settings, is_hooked, [t.shape for t in own]))
-            tensors += own
+            description.append(
+                (name, type(layer), settings, is_hooked, [t.shape for t in layer_tensors])
+            )
+            tensors += layer_tensors
             layers += layer._modules.items()
     is_plain = all(
         type(t) in (Tensor, nn.Parameter) and t.is_cpu and t.dtype in (torch.float32, torch.bool)

@@ -5,8 +5,8 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from ..checkpoint.migrate import FORMAT_VERSION, migrated_config
 from ..errors import InputError
-from ..runtime.checkpoint import FORMAT_VERSION, check_format
 from .saving import CarriesCode, PrivateByDefault
 
 TASK = "semantic-parsing"
@@ -28,8 +28,7 @@ class BaseConfig(PrivateByDefault, PreTrainedConfig):
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
-        check_format(self.format_version)
-        self.format_version = FORMAT_VERSION  # what a save writes, whatever was loaded
+        self.__dict__.update(migrated_config(vars(self)))
         super().__post_init__(**kwargs)
 
 
@@ -55,7 +54,8 @@ class C2FConfig(CarriesCode, BaseConfig):
             and that is downloaded on first use.
         tokens_per_word: Unless `max_length` is given, a decoded sketch has at most 32
             tokens and this many for each word. It cuts short a decoder that is going in circles.
-        calibration: The weights that make `confidence` a chance, fitted on validation pairs.
+        ranker, calibration: By the names of a candidate's features, their weights in its score and
+            in its `confidence`, fitted on held-out pairs.
         min_confidence: For a parser with tools, the confidence below which it abstains by default.
         base_credit: The corpora and terms of the base parser, if the weights descend from it.
         vocab_checksum, run_id: What the vocabularies and the weights must match, so that files
@@ -84,7 +84,8 @@ class C2FConfig(CarriesCode, BaseConfig):
     encoder: dict[str, Any] | None = None
     encoder_source: dict[str, Any] | None = None
     tokens_per_word: float | None = None
-    calibration: list[float] | None = None
+    ranker: dict[str, float] | None = None
+    calibration: dict[str, float] | None = None
     min_confidence: float | None = None
     base_credit: str | None = None
     vocab_checksum: int | None = None

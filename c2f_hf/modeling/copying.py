@@ -89,15 +89,15 @@ class ValueDistribution:
         others, stands_for = self.source.aliases[:, None].unbind(-1)  # [batch, 1, alias]
         holes, aliases = int(values.size(1)), others.size(-1)  # a graph's step has one hole
         scores = self.route_log_prob(torch.cat([values, others.expand(-1, holes, -1)], -1))
-        own, aliased = scores[..., :-aliases], scores[..., -aliases:]
+        unaliased, aliased = scores[..., :-aliases], scores[..., -aliases:]
         leads = stands_for.unsqueeze(2) == values.unsqueeze(-1)  # [batch, holes, candidate, alias]
         if self.copy_mode == "oov":  # a value that has an entry can only be generated
             is_entry = (others < self.source.first_span).unsqueeze(2)
             has_entry = (leads & is_entry).any(-1)
-            own = own.masked_fill(has_entry, IMPOSSIBLE)
+            unaliased = unaliased.masked_fill(has_entry, IMPOSSIBLE)
             leads = leads & (is_entry | ~has_entry.unsqueeze(-1))
         aliased = aliased.unsqueeze(2).where(leads, IMPOSSIBLE)
-        return torch.cat([own.unsqueeze(-1), aliased], -1).logsumexp(-1)
+        return torch.cat([unaliased.unsqueeze(-1), aliased], -1).logsumexp(-1)
 
     def route_log_prob(self, routes: Tensor) -> Tensor:
         """log p of each of `routes[batch, holes, routes]` on its own."""

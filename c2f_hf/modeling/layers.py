@@ -90,10 +90,10 @@ class LSTM(nn.LSTM):
 
     def _step(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         """For one step, the fused call takes longer to set up than the step does to run."""
-        own: Any = self  # torch adds an LSTM's weights by name
-        bias = own.bias_ih_l0 + own.bias_hh_l0
-        gates = functional.linear(inputs.squeeze(1), own.weight_ih_l0, bias)
-        gates = gates.addmm(state[0].squeeze(0), own.weight_hh_l0.t())
+        module: Any = self  # torch adds an LSTM's weights by name
+        bias = module.bias_ih_l0 + module.bias_hh_l0
+        gates = functional.linear(inputs.squeeze(1), module.weight_ih_l0, bias)
+        gates = gates.addmm(state[0].squeeze(0), module.weight_hh_l0.t())
         size = self.hidden_size
         write, keep, _, show = gates.sigmoid().split(size, -1)
         cell = keep * state[1] + write * gates[..., 2 * size : 3 * size].tanh()

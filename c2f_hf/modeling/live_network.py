@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.graph_network import GraphNetwork
 from ..search.network import Network
 from .alterations import describe_layers
-from .graphs import can_have_graphs, trace
+from .onnx.graphs import can_have_graphs, trace
 from .torch_network import TorchNetwork
 
 

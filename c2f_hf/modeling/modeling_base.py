@@ -6,8 +6,8 @@ from typing import Any
 from torch import nn
 from transformers import PreTrainedModel
 
-from ..runtime.provenance import check_one_run
-from ..runtime.weights_file import seal
+from ..checkpoint.provenance import check_one_run
+from ..checkpoint.weights_file import seal
 from .saving import PrivateByDefault
 
 

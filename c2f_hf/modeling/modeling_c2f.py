@@ -6,32 +6,31 @@ from typing import TYPE_CHECKING, Any, Self
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import GenerationConfig, GenerationMixin
+from transformers import GenerationConfig, GenerationMixin, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
+from ..checkpoint.registry import language_class
 from ..errors import InputError, UnsupportedOption
 from ..languages.grammar import Grammar
-from ..languages.registry import language_class
+from ..schema.items import SCHEMA_FIELDS
 from ..search.beam_search import Hypothesis
 from ..search.searching import search
 from ..search.settings import DEFAULT_MAX_LENGTH, Settings, unsupported
-from ..tables.table_codec import SCHEMA_FIELDS
 from ..text.codec import FIELDS
 from ..text.privacy import has_blank
 from ..text.vocabulary import END, PAD, SPECIAL_TOKENS, UNKNOWN, vocabulary_settings
 from ..text.words import AFFIXES
 from .configuration_c2f import C2FConfig
 from .copying import CopyGate, Source, mark_spans
-from .graphs import can_have_graphs, trace
 from .layers import FillDecoder, UtteranceEncoder
 from .live_network import LiveNetwork
 from .modeling_base import BaseModel
 from .one_stage import OneStage
+from .onnx.graphs import can_have_graphs, trace
 from .pretrained_encoder import PretrainedEncoder
 from .saving import CarriesCode
 from .schema_reading import SchemaStages
 from .stages import Stages, Steps, TwoStages, sketches_of
-from .tokenization_c2f import C2FTokenizer
 from .torch_network import TorchNetwork
 
 if TYPE_CHECKING:  # a checkpoint carries the files that this one imports, and needs the pipeline
@@ -136,11 +135,11 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         return (PretrainedEncoder if self.config.encoder else UtteranceEncoder)(self.config)
 
     @classmethod
-    def from_tokenizer(cls, tokenizer: C2FTokenizer, **settings: Any) -> Self:
+    def from_tokenizer(cls, tokenizer: PreTrainedTokenizerBase, **settings: Any) -> Self:
         """An untrained model.
 
         Args:
-            tokenizer: Gives the language and the vocabularies.
+            tokenizer: A `C2FTokenizer`, which gives the language and the vocabularies.
             settings: Any others of `C2FConfig`, such as `hidden_size`.
         """
         if unknown := sorted(settings.keys() - cls.config_class().to_dict().keys()):
@@ -158,6 +157,9 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         model.copy_gate.value_kinds[:, entries] = torch.tensor(admitted)
         model.utterance_encoder.set_counts(word_counts)
         return model
+
+    def registered_modules(self) -> list[str]:
+        return [f"language_{self.config.language}"]
 
     def own_files(self) -> dict[str, bytes]:
         files = super().own_files()

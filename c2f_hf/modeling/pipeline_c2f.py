@@ -8,9 +8,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 from transformers import Pipeline
 
+from ..checkpoint.provenance import suits
 from ..errors import InputError
-from ..runtime.parser import Parser
-from ..runtime.provenance import suits
 from .saving import PrivateByDefault
 
 
@@ -36,12 +35,12 @@ class SemanticParsingPipeline(PrivateByDefault, Pipeline):
         super().__init__(model, tokenizer, **kwargs)
         self._networks = model.live_network()
 
-    def as_parser(self) -> Parser:
+    def as_parser(self) -> Any:
         """A `Parser` for the model and its settings as they are."""
         model = self.model
         if self._networks.model is not model:
             self._networks = model.live_network()
-        return Parser(self.tokenizer.codec, model.grammar, self._networks, model.search_settings)
+        return self.tokenizer.parser_for(model, self._networks)
 
     @property
     def options(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..runtime.carried_code import carried_code, write_files
+from ..checkpoint.carried_code import carried_code, write_files
 
 
 class PrivateByDefault:
@@ -27,9 +27,14 @@ class CarriesCode:
     carries_code = True
     source_file = ""  # of the class, from which imports are followed
 
+    def registered_modules(self) -> list[str]:
+        """Those of the registry that it needs."""
+        return []
+
     def own_files(self) -> dict[str, bytes]:
         """What is saved besides transformers' files, by name."""
-        return dict(carried_code(Path(self.source_file))) if self.carries_code else {}
+        entry = Path(self.source_file)
+        return dict(carried_code(entry, *self.registered_modules())) if self.carries_code else {}
 
     def save_pretrained(
         self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any
@@ -41,8 +46,8 @@ class CarriesCode:
 
     def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
         """With `push_to_hub=True`, transformers uploads only the files that this leaves out."""
-        known, own = super()._get_files_timestamps(working_dir), self.own_files()  # type: ignore[misc]
-        return {name: time for name, time in known.items() if name not in own}
+        known, saved = super()._get_files_timestamps(working_dir), self.own_files()  # type: ignore[misc]
+        return {name: time for name, time in known.items() if name not in saved}
 
     @classmethod
     def register_for_auto_class(cls, auto_class: object = None) -> None:

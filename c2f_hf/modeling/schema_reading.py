@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
-from ..tables.links import Link
-from ..tables.table_codec import NAME_TYPES
+from ..schema.items import ITEM_TYPES, Link
 from .configuration_c2f import C2FConfig
 from .layers import BiLSTM, Encoded, LockedDropout, UtteranceEncoder, penalty, take
 from .stages import Tensors, TwoStages
@@ -32,7 +31,7 @@ class SchemaReader(nn.Module):
         hidden, embedding = config.hidden_size, config.embedding_size
         self.views = views
         self.name = nn.Linear(embedding, hidden)
-        self.bias_of_type = nn.Parameter(torch.zeros(len(NAME_TYPES), hidden))
+        self.bias_of_type = nn.Parameter(torch.zeros(len(ITEM_TYPES), hidden))
         relations = len(Link) - 1 + views
         self.bias_of_word = nn.Parameter(torch.zeros(relations, embedding))
         self.bias_of_name = nn.Parameter(torch.zeros((1 + _LOOKS) * relations, hidden))

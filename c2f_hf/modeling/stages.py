@@ -67,7 +67,7 @@ class Stages(ABC):
             **self.first_states(utterance),
         }
         optional = {"votes": utterance.votes, "meaning": utterance.meaning}
-        return outputs | {name: own for name, own in optional.items() if own is not None}
+        return outputs | {name: tensor for name, tensor in optional.items() if tensor is not None}
 
     def source(self, utterance: Encoded, span_ends: Tensor, aliases: Tensor) -> Source:
         return Source(utterance, span_ends, aliases, self.model.config.value_vocab_size)

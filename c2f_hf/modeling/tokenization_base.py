@@ -86,7 +86,7 @@ class BaseTokenizer(PrivateByDefault, PreTrainedTokenizer):
             names = encoded_inputs[0] if encoded_inputs else self.model_input_names
             columns = {name: [row[name] for row in encoded_inputs] for name in names}
         else:
-            columns = {name: [own] if is_single else own for name, own in encoded_inputs.items()}
+            columns = {name: [rows] if is_single else rows for name, rows in encoded_inputs.items()}
 
         if isinstance(padding, bool):
             padding = "longest" if padding else "do_not_pad"

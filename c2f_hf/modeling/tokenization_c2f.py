@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from transformers import BatchEncoding
 
+from ..checkpoint.reading import codec_from
+from ..checkpoint.registry import choose_language, language_class, schema_kind
 from ..errors import MAX_WORDS, InputError
-from ..languages.registry import choose_language, language_class
-from ..languages.sql_definitions import read_schema
-from ..runtime.checkpoint import codec_class, stored_toolbox
-from ..tables.catalog import Catalog
-from ..tables.table_codec import TableCodec
-from ..text.codec import FIELDS, TOOLS_FILE, VOCAB_FILE, Codec, reading_json
+from ..runtime.parser import Parser
+from ..search.network import NetworkSource
+from ..text.codec import FIELDS, TOOLS_FILE, VOCAB_FILE, Codec
 from ..text.language import Language, Split
 from ..text.pieces import Pieces
 from ..text.reader import Reader
 from ..text.vocabulary import Vocabularies
+from ..values.locales import EN_US, Locale
 from .saving import CarriesCode
 from .tokenization_base import BaseTokenizer, WordIds, listed, vocabulary_file
 
@@ -31,11 +31,9 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
     Args:
         vocab_file: A saved `vocab.json`.
         language, language_options: The targets' language, and what it learned from the data.
-        vocabularies: In place of `vocab_file`.
         copying: Whether a value may be copied from the utterance.
-        extras: With `vocabularies`, further descriptions of words, as `Codec` takes them.
-        codec: In place of the last three.
         tools_file: The `tools.json` that was saved with `vocab_file`, if it has tools.
+        codec: In place of those files.
     """
 
     source_file = __file__
@@ -48,26 +46,18 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         vocab_file: str | None = None,
         language: str | None = None,
         language_options: Mapping[str, Any] | None = None,
-        vocabularies: Vocabularies | None = None,
         copying: bool = True,
-        extras: Mapping[str, Any] | None = None,
-        codec: Codec | None = None,
         tools_file: str | None = None,
+        codec: Codec | None = None,
         **kwargs: Any,
     ) -> None:
         if language is None:
             raise InputError("the tokenizer names no language: tokenizer_config.json is missing")
         fitted = language_class(language)(**language_options or {})
-        if codec:
-            self.codec = codec
-        elif vocabularies is None:
-            with reading_json(vocabulary_file(vocab_file, kwargs.get("name_or_path"))) as content:
-                toolbox = stored_toolbox(content, tools_file)
-                parts = fitted, copying, self.extra_classes, toolbox
-                self.codec = codec_class(fitted).from_saved(content, *parts)
-        else:
-            reader = Reader.implied_by(vocabularies.words.entries)
-            self.codec = codec_class(fitted)(fitted, vocabularies, copying, extras or {}, reader)
+        if codec is None:
+            path = vocabulary_file(vocab_file, kwargs.get("name_or_path"))
+            codec = codec_from(path, tools_file, fitted, copying, self.extra_classes)
+        self.codec = codec
         self.target_language, self.vocabularies = fitted, self.codec.vocabularies
         self._auto_map = _AUTO_MAP if self.carries_code else None  # transformers saves it
         super().__init__(
@@ -106,9 +96,11 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         )
 
     @classmethod
-    def for_language(cls, language: Language, **extras: Any) -> Self:
+    def for_language(cls, language: Language, locale: Locale = EN_US, **extras: Any) -> Self:
         """A tokenizer with empty vocabularies."""
-        return cls(None, language.name, language.options, Vocabularies.empty(), extras=extras)
+        reader = Reader(False, locale=locale)
+        new_codec = schema_kind(language).codec_class
+        return cls.from_codec(new_codec(language, Vocabularies.empty(), True, extras, reader))
 
     def grown(
         self,
@@ -133,9 +125,11 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
         Args:
             schema: Their `CREATE TABLE` text.
         """
-        if not isinstance(self.codec, TableCodec):
-            raise InputError("this parser takes no schema, as it was not trained on one")
-        return self.from_codec(self.codec.on(Catalog(read_schema(schema))))
+        return self.from_codec(self.codec.for_schema(schema))
+
+    def parser_for(self, model: Any, networks: NetworkSource) -> Parser:
+        """Made here, since as remote code each entry file has a copy of the rest to itself."""
+        return Parser(self.codec, model.grammar, networks, model.search_settings)
 
     def __call__(
         self,
@@ -241,6 +235,10 @@ class C2FTokenizer(CarriesCode, BaseTokenizer):
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return self.codec.cut(text).words
+
+    def registered_modules(self) -> list[str]:
+        kind = schema_kind(self.target_language, has_tools=bool(self.codec.toolbox))
+        return [f"language_{self.target_language.name}", f"kind_{kind.name}"]
 
     def own_files(self) -> dict[str, bytes]:
         toolbox = self.codec.toolbox

@@ -44,7 +44,10 @@ class TorchNetwork:
             history.append(outputs)
             if not outputs.pop(GOING, True):
                 break
-        stacked = {name: torch.stack([own[name] for own in history]) for name in history[0]}
+        stacked = {
+            name: torch.stack([round_outputs[name] for round_outputs in history])
+            for name in history[0]
+        }
         return carried, {name: _as_array(tensor) for name, tensor in stacked.items()}
 
     def arguments(self, step: str, inputs: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from ..checkpoint.locating import loading
 from ..errors import InputError
-from ..runtime.checkpoint import loading
 from ..runtime.parser import Parser
 from .explanation import explain
 from .rendering import fragment

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..runtime.batches import padded
 from ..runtime.parser import Parser
-from ..runtime.request import Request, Result, abstains
+from ..runtime.results import abstains, results_of
+from ..schema.ranker import Ranker
+from ..schema.request import Argument, Candidate, Request, Result
 from ..search.replay import Replay, replay
 from ..text.spans import occurrences
 from .rendering import fragment, page
@@ -27,6 +29,14 @@ class Hole(NamedTuple):
     gate: float | None  # the chance of copying; None for a one-stage model
 
 
+class Weighed(NamedTuple):
+    """What one of the ranker's features adds to the answer's score, and to its best rival's."""
+
+    feature: str
+    answer: float
+    rival: float
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """One parse, which a notebook shows as a page. Attention is over the words and the end."""
@@ -41,10 +51,11 @@ class Explanation:
     sketch_attention: list[list[float]]
     fill_attention: list[list[float]]
     alternatives: list[Result]
+    features: list[Weighed]  # with a schema, those that set the two apart, the decisive first
     heads: list[int] | None  # for a model with syntax: each word's head, from 1, or 0 for the root
     abstained: bool  # whether the parser would withhold this answer
     result: Result  # whole, with such keys as `missing` and `rows`
-    _arguments: Sequence[tuple[str, range, str]] | None  # of a call, as `Candidate` has them
+    _arguments: Sequence[Argument] | None  # of a call
     _is_outdone: bool  # whether a wider search answers with the first alternative
     _bounds: list[tuple[int, int]]  # of each word in the utterance
 
@@ -117,11 +128,13 @@ def explain(
     if not request.candidates:
         raise InputError(request.error or "no output has values that fit its holes")
     result = parser.result(request, replace(options, top_k=None, min_confidence=None))
-    wider = {"top_k": _CANDIDATES, "min_confidence": 0, "run": False, "now": options.now}
-    found = [own for own in parser(text, sketch=sketch, **given | wider) if own["output"]]
-    others = [own for own in found if not language.equal(own["output"], result["output"])]
+    wider, best = replace(options, top_k=_CANDIDATES), request.candidates[0]
+    parser.find_candidates([again := parser.read(text, sketch, wider)], wider)
+    rivals = [c for c in again.candidates if not language.equal(c.output, best.output)]
+    again.candidates, first = [best, *rivals], again.candidates[:1]
+    others = results_of(again, parser.ranker, parser.kind.blank_notes(options.schema), 0)[1:]
     with parser.networks.decoding() as network:
-        seen = replay(network, parser.grammar, padded([request]), request.candidates[0].ids)
+        seen = replay(network, parser.grammar, padded([request]), best.ids)
     return Explanation(
         utterance=text,
         words=utterance.words,
@@ -129,17 +142,23 @@ def explain(
         holes=_holes(parser, request, seen),
         sketch_attention=seen.sketch_attention,
         fill_attention=seen.fill_attention,
-        # As in any list of results, none is rated above one that comes before it.
-        alternatives=[
-            own | {"confidence": min(own["confidence"], result["confidence"])} for own in others
-        ],
+        alternatives=others,
+        features=_weighed(best, rivals[0], parser.ranker) if rivals and parser.kind.links else [],
         heads=seen.heads,
         abstained=abstains(result, options.min_confidence or 0),
         result=result,
-        _arguments=request.candidates[0].arguments if parser.codec.toolbox else None,
-        _is_outdone=bool(others) and others[0] is found[0],
+        _arguments=best.arguments,
+        _is_outdone=bool(rivals) and rivals[:1] == first,
         _bounds=list(zip(utterance.starts, utterance.ends, strict=True)),
     )
+
+
+def _weighed(answer: Candidate, rival: Candidate, ranker: Ranker) -> list[Weighed]:
+    every = (
+        Weighed(name, *(weight * c.features.get(name, 0.0) for c in (answer, rival)))
+        for name, weight in ranker.weights.items()
+    )
+    return sorted((w for w in every if w.answer != w.rival), key=lambda w: w.rival - w.answer)
 
 
 def _holes(parser: Parser, request: Request, seen: Replay) -> list[Hole]:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import yaml
 from huggingface_hub import ModelCard
 
-from ..calls.content_words import as_words
-from ..data.made_up_queries import QueryMaker
-from ..data.query_habits import Habits
+from ..augment.made_up_queries import QueryMaker
+from ..augment.query_habits import Habits
 from ..errors import InputError
 from ..runtime.parser import Parser
+from ..schema.content_words import as_words
 from ..tables.catalog import Catalog
 from .rendering import fragment
 
@@ -33,17 +33,16 @@ def introduce(
 ) -> Introduction:
     """The title, the first paragraph and the `widget` of its card, and its tools or tables."""
     title, about, examples = _from_card(folder / "README.md")
-    chosen, kind, names = parser.options(**options), "", []
-    if parser.codec.toolbox:
-        kind, calls = "tool", chosen.tools.shapes.calls.values()
-        names = [(c.name, [*c.schema.get("properties", ())], c.description) for c in calls]
-        examples = examples or [
-            text.split(". ")[0][:200] or as_words(name) for name, _, text in names
-        ]
-    elif catalog := chosen.catalog:
-        kind, tables = "table", catalog.schema.tables.items()
-        names = [(table, [own.column for own in columns], "") for table, columns in tables]
-        examples = (_questions(parser, catalog, options) if catalog.cells else []) or examples
+    schema = parser.options(**options).schema
+    items, members = parser.kind.items(schema), dict[str | None, list[str]]()
+    for item in items:
+        members.setdefault(item.parent, []).append(item.name)
+    names = [(i.name, members.get(i.name, []), i.description) for i in items if i.parent is None]
+    kind = parser.kind.name.removesuffix("s")
+    if (catalog := getattr(schema, "catalog", None)) is None:
+        examples = examples or [text.split(". ")[0][:200] or as_words(n) for n, _, text in names]
+    elif catalog.cells:
+        examples = _questions(parser, catalog, options) or examples
     known = () if examples or has_examples else parser.codec.vocabularies.words.entries
     words = [word for word in known if word.isalpha() and len(word) > 2][:_MOST_WORDS]
     shown = {"title": title, "about": about, "kind": kind, "names": names, "words": words}
@@ -55,7 +54,7 @@ def _from_card(path: Path) -> tuple[str, str, list[str]]:
     with suppress(OSError, ValueError, TypeError, LookupError, yaml.YAMLError):
         card = ModelCard(path.read_text("utf-8"), ignore_metadata_errors=True)
         title, about, *_ = html.unescape(card.text.replace("`", "")).strip().split("\n\n")
-        examples = [str(own["text"]) for own in card.data.get("widget") or ()]
+        examples = [str(example["text"]) for example in card.data.get("widget") or ()]
         return title.lstrip("# "), about, examples
     return "Coarse-to-Fine parser", "Turns a request in plain language into a program.", []
 

@@ -7,11 +7,11 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..data.pairs import Pairs
 from ..evaluation.errors import STRUCTURE, UNUSABLE, VALUE, Failure, find_mistakes
 from ..evaluation.metrics import confidence_bins
 from ..evaluation.names import METRIC_NAMES
-from ..runtime.request import Result
+from ..readers.pairs import Pairs
+from ..schema.request import Result
 from ..text.codec import Codec
 from ..text.language import share
 from .rendering import fragment, page
@@ -75,7 +75,7 @@ def _by_length(utterances: Sequence[str], right: Sequence[bool]) -> list[tuple[s
 def _thresholds(confidences: Sequence[float], right: Sequence[bool]) -> list[Threshold]:
     """Each at which some row is answered."""
     rows = list(zip(confidences, right, strict=True))
-    answered = {least: [flag for own, flag in rows if own >= least] for least in _THRESHOLDS}
+    answered = {least: [flag for chance, flag in rows if chance >= least] for least in _THRESHOLDS}
     return [
         Threshold(len(flags) / len(rows), share(flags), least, len(flags))
         for least, flags in answered.items()

@@ -1,1 +1,1 @@
-"""`Parser`, and the `Network` that ONNX Runtime runs. No torch."""
+"""`Parser`, and the network that ONNX Runtime runs for it. No torch."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import MAX_CHARACTERS
+from ..schema.request import Request
 from ..search.network import BLOCK
 from ..text.codec import Fields, stack
-from .request import Request
 
 Batch = list[Request]
 

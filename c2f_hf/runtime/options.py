@@ -1,49 +1,60 @@
 """The options of one call to a `Parser`."""
 
 import difflib
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, fields, replace
-from datetime import date, datetime
+from dataclasses import dataclass, field, fields, replace
 from threading import Event
 from typing import Any, Self
 
-from ..errors import MAX_BEAMS, InputError, shortened
+from ..errors import MAX_BEAMS, InputError
+from ..values.dates.now import read_now
 
 _FALLBACK_WIDTHS = (4, 16)
 _OF_EACH = {"now": "times", "schema": "schemas"}
+# The options of the built-in kinds of schema, each with the reason why another parser has none.
+_OF_OTHERS = {
+    "tools": "this parser takes no tools, as it was not trained with --tools",
+    "schema": "this parser takes no schema, as it was not trained on one",
+    **dict.fromkeys(["database", "run"], "a database runs only SQL, and this parser writes none"),
+}
 
 
 @dataclass
 class Options:
-    """`Parser.__call__` describes each."""
+    """`Parser.__call__` describes each but the last two."""
 
     num_beams: int = 1
     top_k: int | None = None
     min_confidence: float | None = None
     check: Callable[[str], object] | None = None
-    database: str | os.PathLike[str] | None = None
-    schema: Any = None
-    run: bool = False
-    tools: Any = None
-    now: Any = None
     fallback: bool = True
     max_length: int | None = None
     max_new_tokens: int | None = None
     batch_size: int = 256
     num_workers: int = 0
     stop: Event | None = None
-    catalog: Any = None  # what `database` or `schema` came to; no option of its own
+    context: dict[str, Any] = field(default_factory=dict)  # `now`, and the options for the schema
+    schema: Any = None  # what those come to, unless each utterance has its own
 
     @classmethod
-    def of(cls, **given: Any) -> Self:
+    def of(cls, given: Mapping[str, Any], for_schema: Collection[str] = _OF_OTHERS) -> Self:
         """An option that is None keeps its default."""
-        if unknown := given.keys() - _NAMES:
-            name = min(unknown)
-            (nearest,) = difflib.get_close_matches(name, _NAMES, n=1, cutoff=0)
+        names = {*_NAMES, *for_schema, *_OF_OTHERS, "now"}
+        if unknown := given.keys() - names:
+            (nearest,) = difflib.get_close_matches(name := min(unknown), [*names, "sketch"], 1, 0)
             raise TypeError(f"a parser has no option {name!r}: the nearest is {nearest!r}")
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        given = {name: value for name, value in given.items() if value is not None}
+        context = {k: v for k, v in given.items() if k not in _NAMES and v is not False}
+        if context.get("run") and "database" not in context:
+            raise InputError("running a query needs a database")
+        if foreign := context.keys() - {*for_schema, "now"}:
+            raise InputError(_OF_OTHERS[min(foreign)])
+        if isinstance(now := context.get("now"), list | tuple):
+            context["now"] = [*map(read_now, now)]
+        elif now is not None:
+            context["now"] = read_now(now)
+        return cls(**{name: given[name] for name in given.keys() & _NAMES}, context=context)
 
     def __post_init__(self) -> None:
         if self.batch_size < 1:
@@ -53,8 +64,6 @@ class Options:
         for name, value in (("num_beams", self.num_beams), ("top_k", self.top_k)):
             if value is not None and not 1 <= value <= MAX_BEAMS:
                 raise InputError(f"{name} must be between 1 and {MAX_BEAMS:,}, not {value}")
-        if self.run and self.database is None:
-            raise InputError("running a query needs a database")
         if not 0 <= (self.min_confidence or 0) <= 1:
             raise InputError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
 
@@ -63,20 +72,20 @@ class Options:
             raise CancelledError
 
     def for_each(self, count: int) -> list[Self]:
-        """The options of each of so many utterances, as `now` and `schema` may be lists."""
-        listed = {name: own for name in _OF_EACH if isinstance(own := getattr(self, name), list)}
-        for name, own in listed.items():
-            if len(own) != count:
+        """The options of each of so many utterances."""
+        listed = {name: self.context[name] for name in self.listed}
+        for name, values in listed.items():
+            if len(values) != count:
                 raise InputError(
-                    f"there are {count} utterances but {len(own)} {_OF_EACH[name]} in `{name}`"
+                    f"there are {count} utterances but {len(values)} {_OF_EACH[name]} in `{name}`"
                 )
         rows = [dict(zip(listed, row, strict=True)) for row in zip(*listed.values(), strict=True)]
-        return [replace(self, **row) for row in rows] or [self] * count
+        return [replace(self, context=self.context | row) for row in rows] or [self] * count
 
     @property
-    def listed(self) -> str | None:
-        """The name of an option that is a list of one for each utterance, if any is."""
-        return next((name for name in _OF_EACH if isinstance(getattr(self, name), list)), None)
+    def listed(self) -> list[str]:
+        """The names of the options that are lists, of one value for each utterance."""
+        return [name for name in _OF_EACH if isinstance(self.context.get(name), list | tuple)]
 
     @property
     def wanted(self) -> int:
@@ -97,19 +106,4 @@ class Options:
         return list(dict.fromkeys([first, *wider]))
 
 
-def moment(now: Any) -> datetime:
-    """What relative dates count from: a `datetime`, a `date`, ISO text, or None for the clock."""
-    if now is None:
-        return datetime.now()
-    text = now.isoformat() if isinstance(now, date) else str(now)
-    try:
-        if text.isdigit() and len(text) > len("YYYYMMDD"):  # Unix time, which can pass for ISO
-            raise ValueError
-        return now if isinstance(now, datetime) else datetime.fromisoformat(text)
-    except ValueError:
-        raise InputError(
-            f"now must be an ISO time, such as 2027-03-10T09:00, not {shortened(text)}"
-        ) from None
-
-
-_NAMES = {*(field.name for field in fields(Options)), "sketch"} - {"catalog"}
+_NAMES = {option.name for option in fields(Options)} - {"context", "schema"}

@@ -1,37 +1,39 @@
-"""`Parser`: a request's whole way. It reads, searches, checks, falls back and rates."""
+"""`Parser`: a request's whole way. It links, searches, ranks, checks, falls back and rates."""
 
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
+from ..checkpoint.registry import schema_kind
 from ..errors import InputError, check_search, check_text
 from ..languages.grammar import Grammar
 from ..languages.sketch_faults import check_typed
+from ..schema.constrained_search import ConstrainedDecoder
+from ..schema.items import ItemStates
+from ..schema.protocol import LinkedRequest
+from ..schema.ranker import Ranker
+from ..schema.request import Request
 from ..search.beam_search import Hypothesis
 from ..search.network import Network, NetworkSource, Stoppable
 from ..search.searching import search
 from ..search.settings import Settings
 from ..text.codec import Codec
+from ..text.words import Utterance
+from ..values.dates.now import read_now
 from .batches import Job, Schedule, padded, rough_length
-from .checkpoint import open_checkpoint
-from .options import Options, moment
-from .request import Check, Request, Result
+from .loading import open_checkpoint
+from .options import Options
+from .results import results_of
 from .workers import default_threads, work_through
 
-if TYPE_CHECKING:
-    from ..tables.database import Database
-    from .call_request import Caller
-    from .table_request import Asker
-
-_MOST_ROWS, _MOST_SECONDS = 10_000, 5.0  # of a query that is run
 _MOST_FOR_A_THREAD = 48  # rows at a time; larger batches have more padding, and outgrow the cache
 _FEWEST_FOR_A_THREAD = 4
-_NO_TABLES = "CREATE TABLE t (c)"
 
 
 class Parser:
@@ -46,15 +48,19 @@ class Parser:
         codec: Turns text into the network's inputs, and its choices into programs.
         grammar: Says which sketch token may come next.
         networks: Gives the network to decode with.
-        settings: The model's limits and calibration.
+        settings: The model's limits, and its ranker's weights.
     """
 
     def __init__(
         self, codec: Codec, grammar: Grammar, networks: NetworkSource, settings: Settings
     ) -> None:
         self.codec, self.grammar, self.networks, self.settings = codec, grammar, networks, settings
-        self._caller = _caller(codec, networks) if codec.toolbox else None
-        self._asker = _asker(codec) if codec.language.is_over_tables else None
+        kind = schema_kind(codec.language, has_tools=bool(codec.toolbox))
+        self.kind, self._item_states = kind(codec, grammar, networks), ItemStates()
+
+    @property
+    def ranker(self) -> Ranker:
+        return Ranker(self.settings.ranker, self.settings.calibration)
 
     @classmethod
     def from_pretrained(
@@ -83,8 +89,9 @@ class Parser:
         Args:
             inputs: One utterance, or several.
             sketch: A sketch to fill instead of predicting one, or a list of one for each utterance.
-            num_beams: The width of the search; 1 is greedy.
+            num_beams: The width of the search; 1 is greedy. With tools it is at least 4.
             top_k: Give a list of up to this many different programs, best first, for each.
+                Their confidences add up to at most 1.
             min_confidence: Below this, give an empty, invalid result with `abstained` set. With
                 tools the default is the one that training chose, and 0 gives the best guess.
             check: Says whether an output that the language's parser accepts will do. It runs on
@@ -136,36 +143,23 @@ class Parser:
         """The options of a call, with the model's defaults."""
         if given.get("num_beams") is None:
             given["num_beams"] = self.settings.num_beams
-        if self._caller and given.get("min_confidence") is None:
+        if self.kind.has_threshold and given.get("min_confidence") is None:
             given["min_confidence"] = self.settings.min_confidence
-        if not self._caller and given.get("tools") is not None:
-            raise InputError("this parser takes no tools, as it was not trained with --tools")
-        if not self._asker and given.get("schema") is not None:
-            raise InputError("this parser takes no schema, as it was not trained on one")
-        options = Options.of(**given)
-        if self._asker:
-            options.schema = [*own] if isinstance(own := options.schema, tuple) else own
-            options.catalog = self._asker.catalog(options)
-        if isinstance(options.now, list | tuple):
-            options.now = list(map(moment, options.now))
-        elif options.now is not None:
-            options.now = moment(options.now)
-        if self._caller:
-            options.tools = self._caller.offer(options.tools)
+        options = Options.of(given, self.kind.options)
+        options.schema = None if "schema" in options.listed else self._schema(options)
         return options
+
+    def _schema(self, options: Options) -> Any:
+        return self.kind.schema(**{k: v for k, v in options.context.items() if k != "now"})
 
     def read(self, text: str, sketch: str | None = None, options: Options | None = None) -> Request:
         """The request for an utterance, and perhaps for a sketch to fill."""
         options = options or self.options()
         options.check_stop()
         if options.listed:
-            raise InputError(f"one utterance takes one `{options.listed}`, not a list")
-        if self._caller:
-            request: Request = self._caller.read(text, options.tools, moment(options.now))
-        elif self._asker:
-            request = self._asker.read(text, options, moment(options.now))
-        else:
-            request = Request(utterance := self.codec.cut(text), self.codec.encode(utterance))
+            raise InputError(f"one utterance takes one `{options.listed[0]}`, not a list")
+        schema = self._schema(options) if options.schema is None else options.schema
+        request = self.kind.link(text, schema, read_now(options.context.get("now")))
         check_search(len(request.utterance), options.width)
         if sketch is not None:
             check_typed(sketch, self.grammar)
@@ -180,9 +174,7 @@ class Parser:
             try:
                 requests[index] = self.read(*pairs[index], each[index])
             except InputError as error:
-                blank = replace(each[index], schema=_NO_TABLES)  # its own may be the fault
-                requests[index] = self.read("", None, blank)
-                requests[index].error = str(error)
+                requests[index] = Request(self.codec, Utterance(""), {}, error=str(error))
             return requests[index]
 
         # Rows of like length share a batch, and the slowest start first.
@@ -193,28 +185,24 @@ class Parser:
 
     def find_candidates(self, requests: Iterable[Request], options: Options, rows: int = 1) -> None:
         """Search ever wider, until each of the `rows` requests has enough valid candidates."""
-        checks: list[Check] = [self.codec.language.is_well_formed]
-        if options.database is not None and not self._asker:
-            (database := self._database(options.database)).check()
-            checks.append(database.runs)
-        checks += [options.check] if options.check else []
-
+        ranker, checks = self.ranker, [options.check] if options.check else []
         searches, settings = options.searches(), replace(self.settings, scores_given_sketches=True)
         if options.max_new_tokens is not None:
             settings = replace(settings, max_new_tokens=options.max_new_tokens)
 
         def decode(job: Job) -> list[list[Hypothesis]]:
-            grammar, kind = self.grammar, None
-            if self._caller:
-                grammar, kind = self._caller.grammar, self._caller.decoder_for(job.batch)
-            elif self._asker:
-                kind = self._asker.decoder_for(job.batch, network)
+            decoder, batch = None, cast(list[LinkedRequest], job.batch)
+            if isinstance(job.batch[0], LinkedRequest):
+                states = self._item_states.of_batch([request.fields for request in batch], network)
+                decoder = partial(
+                    ConstrainedDecoder, requests=batch, ranker=ranker, item_states=states
+                )
             sizes = *searches[job.attempt], options.max_length
-            return search(network, grammar, settings, padded(job.batch), *sizes, kind)
+            return search(network, self.kind.grammar, settings, padded(job.batch), *sizes, decoder)
 
         def judge(job: Job, found: list[list[Hypothesis]]) -> Iterable[Job]:
             for request, outputs in zip(job.batch, found, strict=True):
-                request.consider(outputs, self.codec, checks, options.wanted)
+                request.consider(outputs, ranker, checks, options.wanted)
             short = [r for r in job.batch if r.count_valid() < options.wanted and not r.error]
             return schedule.further_jobs(short, job.attempt)
 
@@ -229,39 +217,13 @@ class Parser:
 
     def result(self, request: Request, options: Options) -> Any:
         """What the caller gets for a request that has its candidates."""
-        found = request.result(options, self.settings.calibration)
-        if options.run and options.database is not None:
-            options.check_stop()
-            database = self._database(options.database)
-            for result in found if isinstance(found, list) else [found]:
-                result |= _rows(database, result["output"]) if result["valid"] else {}
-        return found
-
-    def _database(self, path: str | os.PathLike[str]) -> "Database":
-        from ..tables.database import open_database  # here, so that other parsers start sooner
-
-        return open_database(path, self.codec.language)
-
-
-def _rows(database: "Database", query: str) -> Result:
-    try:
-        columns, rows, is_cut = database.run(query, _MOST_ROWS, _MOST_SECONDS)
-    except InputError as error:
-        return {"error": str(error)}
-    texts = [[c.decode(errors="replace") if isinstance(c, bytes) else c for c in r] for r in rows]
-    return {"columns": columns, "rows": texts, "more_rows": is_cut}
-
-
-def _asker(codec: Any) -> "Asker":
-    from .table_request import Asker  # here, so that other parsers start sooner
-
-    return Asker(codec)
-
-
-def _caller(codec: Codec, networks: NetworkSource) -> "Caller":
-    from .call_request import Caller  # here, so that a parser without tools starts sooner
-
-    return Caller(codec, networks)
+        options.check_stop()
+        notes = self.kind.blank_notes(options.schema)
+        results = [
+            self.kind.completed(result, options.schema) if result["valid"] else result
+            for result in results_of(request, self.ranker, notes, options.min_confidence)
+        ]
+        return results if options.top_k else results[0]
 
 
 def _share_out(network: Network, rows: int, options: Options) -> tuple[int, int]:

@@ -18,7 +18,7 @@ class Hypothesis(NamedTuple):
     parent: int  # its place among the hypotheses of the step before
     choices: tuple[int, ...]
     log_probs: tuple[float, ...]
-    state: Any  # the stage's own notes; None once the hypothesis is finished
+    state: Any  # the stage's own notes; as a rule, None once the hypothesis is finished
 
 
 Option = tuple[float, int, Any]  # a log-probability, the choice, and the state that it leads to
@@ -34,18 +34,34 @@ class Beams:
     def __init__(self, width: int, floors: Sequence[float]) -> None:
         self.width, self.floors = width, floors
 
-    def run(self, stage: Stage, starts: Sequence[Hypothesis], keep: int) -> list[list[Hypothesis]]:
-        """For each row, its `keep` best finished hypotheses, best first."""
+    def run(
+        self,
+        stage: Stage,
+        starts: Sequence[Hypothesis],
+        keep: int,
+        is_final: Callable[[Any], bool] = lambda state: state is None,
+    ) -> list[list[Hypothesis]]:
+        """For each row, its `keep` best hypotheses whose state `is_final`, best first."""
         finished: list[list[Hypothesis]] = [[] for _ in self.floors]
-        alive = self._sort_out(starts, finished, keep)
-        while alive:
-            alive = self._sort_out(self._extend(alive, stage), finished, keep)
-        return finished
+        hypotheses = starts
+        while True:
+            alive = []
+            for hypothesis in (h for h in hypotheses if h.score > self.floors[h.row]):
+                if is_final(hypothesis.state):
+                    best = finished[hypothesis.row]
+                    best[:] = sorted([*best, hypothesis], key=_score, reverse=True)[:keep]
+                else:
+                    alive.append(hypothesis)
+            # Scores only fall, so one that is behind can never catch up.
+            to_beat = [best[-1].score if len(best) == keep else -math.inf for best in finished]
+            if not (alive := [h for h in alive if h.score > to_beat[h.row]]):
+                return finished
+            hypotheses = self._extend(alive, stage)
 
     def _extend(self, alive: Sequence[Hypothesis], stage: Stage) -> list[Hypothesis]:
         """The best extensions, up to `width` for each row."""
         count = min(self.width, max(_MOST_OPTIONS // self.width, _FEWEST_OPTIONS))
-        options = [iter(own) for own in stage(alive, count)]
+        options = [iter(offered) for offered in stage(alive, count)]
         by_row: dict[int, list[int]] = {}
         for place, hypothesis in enumerate(alive):
             by_row.setdefault(hypothesis.row, []).append(place)
@@ -53,23 +69,6 @@ class Beams:
             extension
             for places in by_row.values()
             for extension in islice(_extensions(alive, options, places), self.width)
-        ]
-
-    def _sort_out(
-        self, hypotheses: Sequence[Hypothesis], finished: list[list[Hypothesis]], keep: int
-    ) -> list[Hypothesis]:
-        """File those that are finished, and return those that could still be among the best."""
-        for hypothesis in hypotheses:
-            if hypothesis.state is None and hypothesis.score > self.floors[hypothesis.row]:
-                best = finished[hypothesis.row]
-                best[:] = sorted([*best, hypothesis], key=_score, reverse=True)[:keep]
-        # Scores only fall, so one that is behind can never catch up.
-        return [
-            h
-            for h in hypotheses
-            if h.state is not None
-            and h.score > self.floors[h.row]
-            and (len(finished[h.row]) < keep or h.score > finished[h.row][-1].score)
         ]
 
 

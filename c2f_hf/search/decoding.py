@@ -10,19 +10,13 @@ import numpy as np
 from ..errors import InputError
 from ..languages.grammar import Grammar
 from ..text.codec import stack
+from ..text.language import State
 from ..text.vocabulary import END, PAD
 from .beam_search import Beams, Hypothesis, Option, is_unbeatable
 from .greedy import after_tokens, fill_sketches, token_options, write_sketches
 from .network import BLOCK, LEAST_ROUTES, RULED_OUT, Arrays, Network, column, select
 
-_OF_A_ROW = {
-    "rows",
-    "words",
-    "mask",
-    "span_ends",
-    "aliases",
-    "votes",
-}  # the same for all its hypotheses
+_OF_A_ROW = {"rows", "words", "mask", "span_ends", "aliases", "votes"}  # all its hypotheses' alike
 _LEAST_GIVEN = -20.0  # a token's log-probability, so that no sketch of the caller's is ruled out
 
 
@@ -30,6 +24,7 @@ class Decoder(ABC):
     """Decodes one batch. A result's `choices` have the form of the codec's `labels`."""
 
     scores_given = False  # whether the caller's sketches get their probability, or count as certain
+    may_find_nothing = False
 
     def __init__(
         self,
@@ -53,11 +48,12 @@ class Decoder(ABC):
         """Each row's `keep` best outputs, ranked by log p(a | x) + log p(y | x, a)."""
         rows, floors = range(len(self.limits)), [-math.inf] * len(self.limits)
         found = self.search(Beams(width, floors), rows, keep) if keep > 1 else self.greedy()
-        if not all(found):
+        if not all(found) and not self.may_find_nothing:
             raise InputError("the model gives no output a chance: its weights are damaged")
         # Mostly the greedy output beats all that it passed over, and beams would find nothing.
-        if keep == 1 < width and (unsure := [r for r in rows if not is_unbeatable(*found[r])]):
-            better = self.search(Beams(width, [best.score for (best,) in found]), unsure, keep)
+        if keep == 1 < width and (unsure := [r for r in rows if not _is_settled(found[r])]):
+            floors = [best[0].score if best else -math.inf for best in found]
+            better = self.search(Beams(width, floors), unsure, keep)
             found = [new or old for new, old in zip(better, found, strict=True)]
         return found
 
@@ -90,11 +86,8 @@ class Decoder(ABC):
 
 class TwoStageDecoder(Decoder):
     def search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
-        fill = self.fill_stage(self.sketches(beams, rows))
+        fill = FillStage(self, self.sketches(beams, rows))
         return beams.run(fill, fill.starts, keep)
-
-    def fill_stage(self, sketches: Sequence[Hypothesis]) -> "FillStage":
-        return FillStage(self, sketches)
 
     def greedy(self) -> list[list[Hypothesis]]:
         sketches = self.greedy_sketches()
@@ -135,13 +128,22 @@ class TwoStageDecoder(Decoder):
             if sum(log_probs) > -math.inf
         ]
 
-    def sketches(self, beams: Beams, rows: Sequence[int]) -> list[Hypothesis]:
-        """The best of each of these rows, or else the caller's."""
+    def sketches(
+        self, beams: Beams, rows: Sequence[int], states: Mapping[int, State] | None = None
+    ) -> list[Hypothesis]:
+        """The best of each of these rows, from its start or its state here, or the caller's."""
         if (given := self.given) and not self.scores_given:
             return [Hypothesis(0.0, r, 0, (*given[r],), (0.0,) * len(given[r]), None) for r in rows]
-        starts = [Hypothesis(0.0, row, k, (), (), self.starts[row]) for k, row in enumerate(rows)]
+        starts = [
+            Hypothesis(0.0, row, k, (), (), (states or self.starts)[row])
+            for k, row in enumerate(rows)
+        ]
         found = beams.run(_SketchStage(self, rows), starts, beams.width)
         return [sketch for row in found for sketch in row]
+
+
+def _is_settled(found: Sequence[Hypothesis]) -> bool:
+    return bool(found) and is_unbeatable(found[0])
 
 
 def follow(memory: Arrays, alive: Sequence[Hypothesis]) -> Arrays:
@@ -174,7 +176,10 @@ class _SketchStage:
         log_probs = outputs["token_log_probs"][0, :, 0]
         if self.decoder.given:
             rows = zip(alive, log_probs, strict=True)
-            return [[self.decoder.given_option(h.row, written, own)] for h, own in rows]
+            return [
+                [self.decoder.given_option(h.row, written, row_log_probs)]
+                for h, row_log_probs in rows
+            ]
         rooms = [self.decoder.limits[h.row] - written for h in alive]
         options = partial(token_options, self.decoder.grammar)
         return map(options, log_probs, [h.state for h in alive], rooms)
@@ -195,7 +200,7 @@ class FillStage:
         if any(holes):
             self.memory = decoder.read_sketches(sketches)
 
-    def __call__(self, alive: Sequence[Hypothesis], count: int) -> list[list[Option]]:
+    def __call__(self, alive: Sequence[Hypothesis], count: int) -> Sequence[Iterable[Option]]:
         memory, first_value = follow(self.memory, alive), self.decoder.first_value
         inputs = {
             "value": column([h.choices[-1] - first_value if self.hole else PAD for h in alive]),
@@ -209,11 +214,11 @@ class FillStage:
 
     def options(
         self, alive: Sequence[Hypothesis], outputs: Arrays, count: int
-    ) -> list[list[Option]]:
+    ) -> Sequence[Iterable[Option]]:
         """Those of each hypothesis, from what the network says of its hole."""
         first_value = self.decoder.first_value
         states = [h.state if self.hole < h.state else None for h in alive]
         return [
-            [(log_prob, first_value + value, state) for log_prob, value in own]
-            for own, state in zip(offered_values(outputs, count), states, strict=True)
+            [(log_prob, first_value + value, state) for log_prob, value in offered]
+            for offered, state in zip(offered_values(outputs, count), states, strict=True)
         ]

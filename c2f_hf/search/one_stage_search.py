@@ -39,7 +39,7 @@ class OneStageDecoder(Decoder):
         latest = [sketch[-1] for sketch in sketches]
         kinds = [owned[t][slot] if slot >= 0 else 0 for t, slot in zip(latest, slots, strict=True)]
         ids = {"token": latest, "slot": slots, "kind": kinds, "value": values}
-        inputs = {name: column(own) for name, own in ids.items()}
+        inputs = {name: column(row_ids) for name, row_ids in ids.items()}
         inputs["count"] = np.array(max(count, LEAST_ROUTES))
         memory = follow(self._memory, alive)
         carried, outputs = self.network.repeat("write_next", memory | inputs, 1)
@@ -51,12 +51,13 @@ class OneStageDecoder(Decoder):
         if self.given is None:
             rooms = [self.limits[row] - length for row, length in zip(rows, written, strict=True)]
             tokens = [
-                islice(token_options(self.grammar, *own), count)
-                for own in zip(log_probs, states, rooms, strict=True)
+                islice(token_options(self.grammar, *arguments), count)
+                for arguments in zip(log_probs, states, rooms, strict=True)
             ]
         else:
             tokens = [
-                [self.given_option(*own)] for own in zip(rows, written, log_probs, strict=True)
+                [self.given_option(*arguments)]
+                for arguments in zip(rows, written, log_probs, strict=True)
             ]
         options: list[list[Option]] = []
         for k, (state, sketch, slot, value) in enumerate(h.state for h in alive):

@@ -22,12 +22,12 @@ def search(
     width: int = 1,
     keep: int = 1,
     max_length: int | None = None,
-    kind: Callable[..., Decoder] | None = None,
+    make_decoder: Callable[..., Decoder] | None = None,
 ) -> list[list[Hypothesis]]:
     """Each row's `keep` best outputs, best first, whose `choices` have the form of `labels`.
 
     `inputs` are the codec's fields, padded, and `sketch_ids` if the sketches are given. The
-    `kind` of decoder is by default the model's own.
+    decoder is by default the model's own.
     """
     if not 1 <= width <= MAX_BEAMS:
         raise InputError(f"num_beams must be between 1 and {MAX_BEAMS:,}, not {width}")
@@ -44,8 +44,8 @@ def search(
     words = (inputs["attention_mask"].sum(1) - 1).tolist()
     check_search(max(words), width)
     limits = [max_length or settings.longest_sketch(count) for count in words]
-    kind = kind or (OneStageDecoder if settings.one_stage else TwoStageDecoder)
-    decoder = kind(network, grammar, inputs, limits)
+    make_decoder = make_decoder or (OneStageDecoder if settings.one_stage else TwoStageDecoder)
+    decoder = make_decoder(network, grammar, inputs, limits)
     decoder.scores_given = settings.scores_given_sketches
     if settings.max_new_tokens is None:
         return decoder.decode(width, keep)

@@ -1,7 +1,7 @@
 """What decoding takes from a model's `config.json` and `generation_config.json`."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -24,12 +24,13 @@ _NEUTRAL |= dict.fromkeys(("length_penalty", "repetition_penalty", "encoder_repe
 
 @dataclass(frozen=True)
 class Settings:
-    """`C2FConfig` describes the first five, and the next three are the generation config's."""
+    """`C2FConfig` describes the first six, and the next three are the generation config's."""
 
     one_stage: bool = False
     copy_mode: str = "any"
     tokens_per_word: float | None = None
-    calibration: Sequence[float] | None = None
+    ranker: Mapping[str, float] | None = None
+    calibration: Mapping[str, float] | None = None
     min_confidence: float = LEAST_THRESHOLD
     max_length: int = DEFAULT_MAX_LENGTH
     max_new_tokens: int | None = None

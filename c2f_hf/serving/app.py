@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ..errors import InputError
-from ..runtime.request import Result
+from ..schema.request import Result
 from .batching import Batcher
 from .bodies import ChatBody, ParseBody
 from .chat import Turn

@@ -70,7 +70,7 @@ class Batcher:
 
     def _in_a_batch(self, text: str, options: Mapping[str, Any]) -> asyncio.Future[Any]:
         """Its result, or None if it is to be parsed again alone, to learn whose the error was."""
-        key = json.dumps([[k, k in _OF_ONE_UTTERANCE or own] for k, own in options.items()])
+        key = json.dumps([[k, k in _OF_ONE_UTTERANCE or value] for k, value in options.items()])
         job = _Job(text, options, asyncio.get_running_loop().create_future())
         self._waiting.setdefault(key, []).append(job)
         if self._dispatcher is None or self._dispatcher.done():

@@ -18,7 +18,7 @@ class Body(BaseModel):
             return cls.model_validate_json(content)
         except ValidationError as errors:
             # Of a field that may have several types, the error that got furthest says most.
-            error = max(errors.errors(), key=lambda own: len(own["loc"]))
+            error = max(errors.errors(), key=lambda detail: len(detail["loc"]))
             steps = [str(step) for step in error["loc"] if "[" not in str(step) and step != "str"]
             param = ".".join(steps)[:200]
             raise Refusal(400, f"{param or 'the body'}: {error['msg']}", param=param) from None

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..calls.answers import verdicts_on
-from ..calls.call_spelling import Calls
-from ..calls.completion import completed
-from ..calls.shapes import Shapes
-from ..calls.tool_lists import read_tools
 from ..errors import InputError
 from ..files.spelled_json import dump_json, load_json
 from ..runtime.parser import Parser
-from ..runtime.request import Result
+from ..schema.request import Result
+from ..tools.call_rendering import verdicts_on
+from ..tools.call_spelling import Calls
+from ..tools.completion import completed
+from ..tools.shapes import Shapes
+from ..tools.tool_lists import read_tools
 from .bodies import ChatBody
 from .earlier_calls import calls_in, not_yet_made
 from .offered_tools import by_name, chosen, definition, read_choice, within

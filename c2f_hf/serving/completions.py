@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from ..runtime.batches import rough_length
-from ..runtime.request import Result
+from ..schema.request import Result
 from .chat import Answer
 
 

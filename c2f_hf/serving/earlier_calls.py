@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..calls.call_spelling import Calls
 from ..files.spelled_json import dump_json
+from ..tools.call_spelling import Calls
 from .bodies import Message
 
 # A request is parsed for this time too. What then differs counts from the clock, which has moved

@@ -33,15 +33,15 @@ class OwnHostsOnly:
         await Response(body, 403, media_type="application/json")(scope, receive, send)
 
     def _foreign_header(self, scope: Scope) -> str | None:
-        headers, own = Headers(scope=scope), {*_LOCAL, scope["server"][0]}
+        headers, allowed = Headers(scope=scope), {*_LOCAL, scope["server"][0]}
         host, port = _address("//" + headers.get("host", "localhost"))
-        if host not in own | self._named:
+        if host not in allowed | self._named:
             return "Host"
         if "origin" not in headers:
             return None
         # Another port of this computer is another program's.
         page, page_port = _address(headers["origin"])
-        return None if page in self._named or (page in own and page_port == port) else "Origin"
+        return None if page in self._named or (page in allowed and page_port == port) else "Origin"
 
 
 def _address(url: str) -> tuple[str | None, int | None]:

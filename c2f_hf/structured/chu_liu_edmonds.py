@@ -67,9 +67,9 @@ def _decode(
                 member = path[depth]
                 parent[member], members[members_end[last]] = last, member
                 members_end[last] += 1
-                own, given_up = arcs[member], best[member]
+                member_arcs, given_up = arcs[member], best[member]
                 for other in range(positions):  # entering here costs the member its own arc
-                    value = own[other] - given_up
+                    value = member_arcs[other] - given_up
                     merged[other] = value if value > merged[other] else merged[other]
                     outermost[other] = last if outermost[other] == member else outermost[other]
             for other in range(positions):

@@ -56,11 +56,11 @@ class DependencyTree(Structure):
             root_words = self.argmax(scores, lengths)[:, :, 0].argmax(1).tolist()
             rows = list(totals)
             for row in (~reliable).nonzero()[:, 0].tolist():
-                own = normalized[row, : counts[row] + 1, : counts[row] + 1]
+                sentence = normalized[row, : counts[row] + 1, : counts[row] + 1]
                 if self.projective:
-                    rows[row] = tree_partitions.log_space_inside(own)
+                    rows[row] = tree_partitions.log_space_inside(sentence)
                 else:
-                    rows[row] = tree_partitions.log_space_elimination(own, root_words[row])
+                    rows[row] = tree_partitions.log_space_elimination(sentence, root_words[row])
             totals = torch.stack(rows)
         return totals + shifts.sum((1, 2))
 

@@ -106,8 +106,13 @@ class ArcLabeller(nn.Module):
         self.output = nn.Linear(hidden_size // 2, relations)
 
     def forward(self, nodes: Encoded, heads: Tensor) -> Tensor:
-        own, head = nodes.states[:, 1 : 1 + heads.size(1)], take(nodes.states, heads.clamp(min=0))
-        return self.output(self.combine(torch.cat([own, head, own * head], -1)).relu()).float()
+        dependents, head = (
+            nodes.states[:, 1 : 1 + heads.size(1)],
+            take(nodes.states, heads.clamp(min=0)),
+        )
+        return self.output(
+            self.combine(torch.cat([dependents, head, dependents * head], -1)).relu()
+        ).float()
 
 
 def _centre(scores: Tensor, mask: Tensor) -> Tensor:

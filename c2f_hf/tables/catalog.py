@@ -13,7 +13,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ..errors import MAX_NAMES, InputError, check_limit
-from ..languages.sql_schema import (
+from ..sql.sql_schema import (
     DATE,
     NUMBER,
     TEXT,

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..errors import shortened
-from ..moments.calendar_words import MONTHS
+from ..values.dates.calendar_words import MONTHS
 from .cell_numbers import is_placeholder, may_mostly_be
 
 is_iso_date = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?", re.ASCII).fullmatch

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import regex
 
 from ..errors import shortened
-from ..text.number_words import NUMBER_WORDS
-from ..text.typography import plain
+from ..values.numbers.number_words import NUMBER_WORDS
+from ..values.typography import plain
 
 # What stands in for a missing number or date. Those with a # are a spreadsheet's errors.
 is_placeholder = re.compile(

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from ..calls.content_words import SMALL_WORDS
-from ..calls.value_lists import ValueIndex, folded
-from ..languages.sql_schema import Name
+from ..schema.content_words import SMALL_WORDS
+from ..schema.value_lists import ValueIndex, folded
+from ..sql.sql_schema import Name
 from ..text.words import Utterance
 from .links import spoken
 
@@ -31,13 +31,15 @@ class Cells:
 
     def __init__(self, values: Mapping[Name, Iterable[str]], whole: Iterable[Name] = ()) -> None:
         self.whole = frozenset(whole)
-        self._spellings = {column: _by_form(own) for column, own in values.items()}
+        self._spellings = {column: _by_form(texts) for column, texts in values.items()}
         self._alike: dict[tuple[Name, Name], bool] = {}
-        by_size = sorted(self._spellings.items(), key=lambda own: len(own[1]))
-        self._values = ValueIndex(((column.label, own) for column, own in by_size), _MOST_NEAR)
+        by_size = sorted(self._spellings.items(), key=lambda entry: len(entry[1]))
+        self._values = ValueIndex(
+            ((column.label, column_values) for column, column_values in by_size), _MOST_NEAR
+        )
 
     def values(self, column: Name) -> Iterator[str]:
-        return (own.partition(_APART)[0] for own in self._spellings.get(column, {}).values())
+        return (joined.partition(_APART)[0] for joined in self._spellings.get(column, {}).values())
 
     def spellings(self, column: Name) -> dict[str, list[str]]:
         """For each value that a column spells in several ways, all of them. Keys are exact."""
@@ -51,7 +53,9 @@ class Cells:
     def are_alike(self, one: Name, other: Name) -> bool:
         """Whether two columns hold things of one kind, as a key and what it refers to do."""
         if (one, other) not in self._alike:
-            few, many = sorted((self._spellings.get(own, {}) for own in (one, other)), key=len)
+            few, many = sorted(
+                (self._spellings.get(column, {}) for column in (one, other)), key=len
+            )
             self._alike[one, other] = sum(form in many for form in few) > _SHARED * len(few)
         return self._alike[one, other]
 
@@ -80,7 +84,7 @@ class Cells:
     def _closest(self, column: Name, form: str, typed: str) -> str | None:
         if not (spellings := self._spellings.get(column, {}).get(form)):
             return None
-        alike = [own for own in spellings.split(_APART) if _is_alike(own, typed)]
+        alike = [spelling for spelling in spellings.split(_APART) if _is_alike(spelling, typed)]
         # Marks tell values without letters apart: 1-2 is not 12.
         others = spellings.split(_APART) if any(map(str.isalpha, form)) else []
         return typed if typed in alike else next(iter(alike + others), None)

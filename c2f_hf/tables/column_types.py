@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from ..errors import shortened
-from ..languages.sql_schema import (
+from ..sql.sql_schema import (
     COMPACT,
     DATE,
     FLAG,

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, first_line
-from ..languages.sql_dialects import sqlglot
+from ..sql.sql_dialects import sqlglot
 from ..text.language import Language, same_text
 from .table_files import SUFFIXES
 from .table_loading import load_tables

@@ -1,27 +1,23 @@
 """From the words that a hole copies to the value that a query needs, as its column spells it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..calls.content_words import stems
-from ..calls.findings import overlap
-from ..languages.sql_abstraction import NUMERAL
-from ..languages.sql_layout import VALUE, Place
-from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name
+from ..schema.content_words import stems
+from ..sql.sql_abstraction import NUMERAL
+from ..sql.sql_layout import VALUE, Place
+from ..sql.sql_schema import DATE, FLAG, NUMBER, TEXT, Name
+from ..text.spans import overlap, unpack_span
 from .links import spoken
 from .question import Question
 
 _EQUALITIES = ("=", "<>", "IN")
 
-# What a value costs in log-probability if its column has no such cell: when no column has, when
-# another has, and when the question doesn't even say it. And if it is not of the column's type.
-_ABSENT, _ELSEWHERE, _UNSAID, _MISTYPED = 2.0, 6.0, 8.0, 6.0
-
 
 class Grounded(NamedTuple):
     value: str
     words: range  # empty if it is not from the question
-    cost: float = 0.0
+    flaw: str | None = None  # the ranker's feature, if it doesn't suit its column
 
 
 class Comparison(NamedTuple):
@@ -34,14 +30,14 @@ class Comparison(NamedTuple):
 
     def ground(self, text: str, words: range) -> Grounded:
         """The value for which a text stands that was copied from these words, or generated."""
-        found = [own for own in self.found() if overlap(own.words, words)]
-        if fitting := [own for own in found if self._is_all_of(own.words, words)]:
-            return max(fitting, key=lambda own: len(own.words))
+        found = [cell for cell in self.found() if overlap(cell.words, words)]
+        if fitting := [cell for cell in found if self._is_all_of(cell.words, words)]:
+            return max(fitting, key=lambda cell: len(cell.words))
         cells = self.question.catalog.cells
         column = self.column if self.place.operator in _EQUALITIES else None
         if cells and column and (spelling := cells.spelling(column, text)):
             return Grounded(spelling, words)
-        return Grounded(text, words, self._cost(text, words))
+        return Grounded(text, words, self._flaw(text, words))
 
     def found(self) -> Iterator[Grounded]:
         """The values of the question that suit the hole."""
@@ -76,20 +72,33 @@ class Comparison(NamedTuple):
         rest = [self.question.words[k] for k in copied if k not in found]
         return stems(rest) <= idle and not any(map(str.isdigit, "".join(rest)))
 
-    def _cost(self, text: str, words: range) -> float:
+    def _flaw(self, text: str, words: range) -> str | None:
         cells = self.question.catalog.cells
         if self.place.kind != VALUE:
-            return 0.0
-        in_cells = {word for own in self.question.cells for word in own.words}
-        is_elsewhere = bool(words) and in_cells.issuperset(words)
-        if self._type == NUMBER:
-            return _MISTYPED * (not NUMERAL.fullmatch(text))
-        if self._type == DATE:
-            return _MISTYPED * (not text[:4].isdigit())
+            return None
+        if self._type in (NUMBER, DATE):
+            is_typed = NUMERAL.fullmatch(text) if self._type == NUMBER else text[:4].isdigit()
+            return None if is_typed else "mistyped_value"
         if self._type != TEXT or not cells:
-            return 0.0
+            return None
         if self.place.operator not in _EQUALITIES:
-            return _ABSENT
+            return "absent_value"
+        in_cells = {word for cell in self.question.cells for word in cell.words}
+        is_elsewhere = bool(words) and in_cells.issuperset(words)
         if self.column not in cells.whole:
-            return _ABSENT * is_elsewhere
-        return _UNSAID if not words else _ELSEWHERE if is_elsewhere else _ABSENT
+            return "absent_value" if is_elsewhere else None
+        if not words:
+            return "unsaid_value"
+        return "value_of_another_column" if is_elsewhere else "absent_value"
+
+
+def comparison_at(
+    question: Question, place: Place, names: Sequence[Name | None], earlier: range
+) -> Comparison:
+    column = None if place.compared is None else names[place.compared]
+    return Comparison(question, place, column, earlier)
+
+
+def words_of(span: int) -> range:
+    first, last, _ = unpack_span(span)
+    return range(first, last + 1)

@@ -3,32 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..calls.content_words import SMALL_WORDS
-from ..calls.findings import widest
-from ..calls.value_lists import ValueIndex, folded
-from ..languages.sql_joins import singular
-from ..languages.sql_schema import Name, Schema
+from ..schema.content_words import SMALL_WORDS, stem
+from ..schema.items import Link
+from ..schema.value_lists import ValueIndex, folded
+from ..sql.sql_schema import Name, Schema
+from ..text.plurals import singular
+from ..text.spans import widest
 from ..text.words import Utterance
 
 _SEAM = re.compile(r"[_\s]+|(?<=[a-z])(?=[A-Z])")
 _LONGEST_NAME = 100  # characters that are read
 _FAMILY = ("name", "title", "id")  # columns that mean little without their table
-
-
-class Link(IntEnum):
-    """What a word is to a name. The higher wins. The numbers are part of the checkpoint format."""
-
-    NONE = 0
-    ITS_TABLE = 1  # a word of the column's table's name
-    TABLE = 2  # a word of this table's name
-    PART = 3  # a word of the column's name
-    INNER = 4  # the column's whole name, within a longer one
-    WHOLE = 5
-    CELL = 6  # a value that the column has
 
 
 class Naming(NamedTuple):
@@ -46,17 +34,17 @@ class SpokenNames:
         self._whole: dict[str, list[Name]] = {}
         self._parts: dict[str, list[tuple[int, Link]]] = {}
         for place, name in enumerate(schema.names):
-            own = text = spoken(name)
+            bare = text = spoken(name)
             table = singular(spoken(Name(name.table)))
-            if self._is_joined and name.column and (uses[own] > 1 or own in _FAMILY):
-                text = own if own.startswith(table) else f"{table} {own}"
+            if self._is_joined and name.column and (uses[bare] > 1 or bare in _FAMILY):
+                text = bare if bare.startswith(table) else f"{table} {bare}"
             self.texts.append(text)
-            for form in dict.fromkeys(map(folded, (own, text, singular(own)))):
+            for form in dict.fromkeys(map(folded, (bare, text, singular(bare)))):
                 self._whole.setdefault(form, []).append(name)
             parts = dict.fromkeys(_stems(table if self._is_joined else ""), Link.ITS_TABLE)
             parts |= dict.fromkeys(_stems(text), Link.PART if name.column else Link.TABLE)
-            for stem, link in parts.items():
-                self._parts.setdefault(stem, []).append((place, link))
+            for part, link in parts.items():
+                self._parts.setdefault(part, []).append((place, link))
         self._whole_names = ValueIndex([("", self._whole)])
 
     def namings(self, utterance: Utterance, knows: Callable[[str], bool]) -> list[Naming]:
@@ -67,9 +55,11 @@ class SpokenNames:
     def links(self, utterance: Utterance, namings: list[Naming]) -> Iterator[tuple[int, int, Link]]:
         """The place of a name, a word, and a link between them. A pair may come more than once."""
         for word, text in enumerate(utterance.read_as):
-            for place, link in self._parts.get(_stem(text), ()):
+            for place, link in self._parts.get(stem(text), ()):
                 yield place, word, link
-        whole = widest(own.words for own in namings if any(name.column for name in own.names))
+        whole = widest(
+            naming.words for naming in namings if any(name.column for name in naming.names)
+        )
         for words, names in namings:
             is_inner = words not in whole
             for name in names:
@@ -86,9 +76,5 @@ def spoken(name: Name) -> str:
     return _SEAM.sub(" ", text[:_LONGEST_NAME]).strip().lower() or "?"
 
 
-def _stem(word: str) -> str:
-    return singular(word.casefold())[:5]
-
-
 def _stems(text: str) -> list[str]:
-    return [_stem(word) for word in re.findall(r"\w+|[#%$]", text) if word not in SMALL_WORDS]
+    return [stem(word) for word in re.findall(r"\w+|[#%$]", text) if word not in SMALL_WORDS]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from ..moments.calendar_words import MONTHS
-from ..text.locales import Locale
+from ..values.dates.calendar_words import MONTHS
+from ..values.locales import Locale
 
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
 _PERIOD = re.compile(
@@ -49,9 +49,9 @@ class Period(NamedTuple):
 
 def find_periods(text: str, now: datetime, locale: Locale) -> Iterator[tuple[int, int, Period]]:
     """Each with its range of characters. A day with no year is in the past, as records are."""
-    from ..moments.formats import find_moments  # here, so that a parser starts sooner
+    from ..values.dates.formats import find_dates  # here, so that a parser starts sooner
 
-    days = [own for own in find_moments(text, "date", now, locale) if own.readings]
+    days = [phrase for phrase in find_dates(text, "date", now, locale) if phrase.readings]
     for start, end, readings in days:
         day = date.fromisoformat(readings.get("past") or next(iter(readings.values())))
         yield start, end, Period(day, day)

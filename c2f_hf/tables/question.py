@@ -5,13 +5,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ..calls.findings import widest
-from ..languages.sql_schema import DATE, Name
-from ..text.locales import Locale
-from ..text.numerals import find_numbers
+from ..schema.items import Link
+from ..sql.sql_schema import DATE, Name
+from ..text.spans import widest
 from ..text.words import Utterance
+from ..values.locales import Locale
+from ..values.numbers.numerals import find_numbers
 from .catalog import Catalog
-from .links import Link, Naming, spoken_names
+from .links import Naming, spoken_names
 from .periods import find_periods
 
 
@@ -52,7 +53,7 @@ class Question(Utterance):
     def cells(self) -> list[Mention]:
         """The words that spell a cell, with its spelling in each column that has it."""
         cells = self.catalog.cells
-        return [Mention(*own) for own in cells.mentions(self, self._knows)] if cells else []
+        return [Mention(*mention) for mention in cells.mentions(self, self._knows)] if cells else []
 
     @cached_property
     def amounts(self) -> list[Mention]:
@@ -67,13 +68,17 @@ class Question(Utterance):
 
     def _mentions(self, found: Any) -> list[Mention]:
         mentions = (Mention(self.words_within(start, end), value) for start, end, value in found)
-        return [own for own in mentions if own.words]
+        return [mention for mention in mentions if mention.words]
 
     @cached_property
     def evident_values(self) -> list[range]:
         """The words that can hardly be anything but a value, so that a query should use them."""
-        numbers = [own.words for own in self.amounts if any(map(str.isdigit, self.said(own.words)))]
-        found = [*(own.words for own in (*self.cells, *self.periods)), *numbers]
+        numbers = [
+            amount.words
+            for amount in self.amounts
+            if any(map(str.isdigit, self.said(amount.words)))
+        ]
+        found = [*(mention.words for mention in (*self.cells, *self.periods)), *numbers]
         whole, named = widest(found), {word for naming in self.namings for word in naming.words}
         return [w for w in dict.fromkeys(found) if w in whole and named.isdisjoint(w)]
 

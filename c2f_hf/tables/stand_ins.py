@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 
-from ..languages.sql_schema import Name, quoted
+from ..sql.sql_schema import Name, quoted
 from .totals import is_total, total_rows
 
 logger = logging.getLogger(__name__)

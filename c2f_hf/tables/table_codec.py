@@ -8,28 +8,27 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..calls.findings import overlap
 from ..errors import MAX_WORDS, InputError, check_limit
-from ..languages.language_tables import TableLanguage
-from ..languages.sql_layout import COLUMN, TABLE, VALUE, Place
-from ..languages.sql_schema import DATE, FLAG, NUMBER, TEXT, Name, Schema
+from ..schema.items import ITEM_TYPES, SCHEMA_FIELDS
+from ..sql.language_tables import TableLanguage
+from ..sql.sql_definitions import read_schema
+from ..sql.sql_layout import COLUMN, TABLE
+from ..sql.sql_schema import Name, Schema
 from ..text.codec import Codec, Fields
 from ..text.language import Split
 from ..text.pieces import MOST_PIECES
 from ..text.privacy import Private, Row
 from ..text.reader import Reader
-from ..text.spans import find_span, pack_span, unpack_span
+from ..text.spans import find_span, pack_span
 from ..text.vocabulary import END, PAD, UNKNOWN
 from ..text.words import NUM_FEATURES, Utterance, spelling_features
 from .catalog import Catalog
 from .cells import Cells
-from .grounding import Comparison, Grounded
+from .grounding import comparison_at, words_of
 from .links import spoken_names
 from .question import Question
+from .table_filling import QueryFilling
 
-SCHEMA_FIELDS = ("name_ids", "name_types", "links")
-# Of a name; the order is part of the checkpoint format. A key is primary, or joins two tables.
-NAME_TYPES = ("", NUMBER, FLAG, TEXT, DATE, "key", "table")
 # Made-up queries use these, whatever the examples have.
 _COMMON_TOKENS = """SELECT DISTINCT * FROM TABLE WHERE AND VALUE = <> < <= > >= IN BETWEEN ( , )
     AVG( COUNT( MAX( MIN( SUM( GROUP ORDER BY DESC LIMIT 1 HAVING LIKE '%STRING%' 'STRING%'
@@ -49,7 +48,7 @@ class TableCodec(Codec):
     """A name is chosen as a word is copied, so `span_ends` goes on past the end mark. It adds:
 
     - `name_ids`: `[name, feature]`, the ids of each name's words, and then those of its pieces.
-    - `name_types`: `[name]`, the place of each one's type among `NAME_TYPES`.
+    - `name_types`: `[name]`, the place of each one's type among `ITEM_TYPES`.
     - `links`: `[link, 3]`, a name, a word, and the `Link` between them.
     """
 
@@ -72,15 +71,17 @@ class TableCodec(Codec):
         vars(bound).update(vars(self), language=language, cells=catalog.cells, now=now)
         return bound
 
+    def for_schema(self, text: str) -> Self:
+        return self.on(Catalog(read_schema(text)))
+
     def grown(
         self,
         pairs: Sequence[tuple[str, str]],
         copy_mode: str,
         *,
-        learn_to_read: bool = True,
         most_words: int | None = None,
     ) -> Self:
-        return self.grown_by([self.worked(self.cut(t), query) for t, query in pairs], most_words)
+        return self.grown_by([self.aligned(self.cut(t), query) for t, query in pairs], most_words)
 
     def grown_by(self, examples: Sequence[Example], most_words: int | None = None) -> Self:
         """Only values that a question doesn't give join the vocabulary, so no name or cell does."""
@@ -125,8 +126,8 @@ class TableCodec(Codec):
             span_ends[:first, kinds.index(kind)] = 0
             span_ends[first:, kinds.index(kind)] = itself * suits[:, None]
         links = [(*pair, int(link)) for pair, link in question.links().items()] or [(0, 0, 0)]
-        own = name_ids, name_types, np.array(links, np.int32)
-        return fields | {"span_ends": span_ends} | dict(zip(SCHEMA_FIELDS, own, strict=True))
+        arrays = name_ids, name_types, np.array(links, np.int32)
+        return fields | {"span_ends": span_ends} | dict(zip(SCHEMA_FIELDS, arrays, strict=True))
 
     def _described(self, schema: Schema) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         joining = self.language.on(schema).joins.columns
@@ -140,8 +141,8 @@ class TableCodec(Codec):
         ]
         return (
             np.array([*map(self._name_ids, spoken_names(schema).texts)]),
-            np.array([*map(NAME_TYPES.index, types)], np.int32),
-            np.array([own == "table" for own in types]),
+            np.array([*map(ITEM_TYPES.index, types)], np.int32),
+            np.array([type_name == "table" for type_name in types]),
         )
 
     def _describe_name(self, text: str) -> np.ndarray:
@@ -154,7 +155,7 @@ class TableCodec(Codec):
             ids += [*filter(None, pieces.describe(name).ravel()), *[0] * MOST_PIECES][:MOST_PIECES]
         return np.array(ids, np.int32)
 
-    def worked(self, question: Question, target: str) -> Example:
+    def aligned(self, question: Question, target: str) -> Example:
         parts = self.language.split(target, question.text)
         return Example(question, parts, self.spans(parts, question))
 
@@ -171,7 +172,7 @@ class TableCodec(Codec):
             comparison = comparison_at(question, place, names, earlier)
             span = find_span(question, value, self.language.kinds[place.kind])
             if span is None or comparison.ground(value, words_of(span)).value != value:
-                found = (own.words for own in comparison.found() if own.value == value)
+                found = (cell.words for cell in comparison.found() if cell.value == value)
                 span = next((pack_span(words[0], words[-1], 0) for words in found), span)
             spans.append(span)
             earlier = range(0) if span is None else words_of(span)
@@ -180,72 +181,9 @@ class TableCodec(Codec):
     def decode(self, labels: Sequence[int], utterance: Any) -> Split:
         if not utterance.words:  # a name's position follows the words
             raise InputError("this output points into its question: pass that as `source`")
-        filling = self.filled(labels, utterance)
-        return Split(filling.sketch, [own.value for own in filling.values])
-
-    def filled(self, labels: Sequence[int], question: Question) -> "Filling":
-        """What `labels` stand for, which may end before the last hole."""
         tokens = self.vocabularies.sketch
         sketch = [tokens[index] for index in labels if END < index < len(tokens)]
-        filling = Filling(self, question, sketch, self.language.places(sketch))
-        for label in [own for own in labels if own >= len(tokens)][: len(filling.places)]:
+        filling = QueryFilling(self, self.language, utterance, self.language.places(sketch))
+        for label in [label for label in labels if label >= len(tokens)][: len(filling.places)]:
             filling = filling.after(label - len(tokens))
-        return filling
-
-
-class Filling(NamedTuple):
-    """A sketch, filled up to some hole. A value's name is None unless it is the schema's."""
-
-    codec: TableCodec
-    question: Question
-    sketch: list[str]
-    places: list[Place]
-    values: tuple[Grounded, ...] = ()
-    names: tuple[Name | None, ...] = ()
-
-    @property
-    def place(self) -> Place:
-        """That of the next hole."""
-        return self.places[len(self.values)]
-
-    def after(self, route: int) -> "Filling":
-        """With the next hole filled by this route."""
-        question, place, vocabulary = self.question, self.place, self.codec.vocabularies.values
-        words = words_of(route - len(vocabulary)) if route >= len(vocabulary) else range(0)
-        name, index = None, words.start - question.first_name
-        if words and 0 <= index < len(question.schema.names):
-            name = question.schema.names[index]
-            value = Grounded(name.label, range(0))
-        else:
-            text = self.codec.read_route(route, question, self.codec.language.kinds[place.kind])
-            earlier = next((v.words for v in reversed(self.values) if v.words), range(0))
-            value = Grounded(text, words)
-            if place.kind in (VALUE, "STRING"):
-                value = comparison_at(question, place, self.names, earlier).ground(text, words)
-        return self._replace(values=(*self.values, value), names=(*self.names, name))
-
-    def unused_names(self) -> list[range]:
-        """The words that name a column in full, where the query has no column that they name."""
-        return [
-            words
-            for words, names in self.question.evident_names
-            if not any(name in self.names for name in names)
-            if not any(overlap(words, value.words) for value in self.values)
-        ]
-
-    def ignored(self) -> list[range]:
-        """The question's evident values that no hole has taken."""
-        taken = {word for value in self.values for word in value.words}
-        return [words for words in self.question.evident_values if taken.isdisjoint(words)]
-
-
-def comparison_at(
-    question: Question, place: Place, names: Sequence[Name | None], earlier: range
-) -> Comparison:
-    column = None if place.compared is None else names[place.compared]
-    return Comparison(question, place, column, earlier)
-
-
-def words_of(span: int) -> range:
-    first, last, _ = unpack_span(span)
-    return range(first, last + 1)
+        return Split(sketch, [value.value for value in filling.values])

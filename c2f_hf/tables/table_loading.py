@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files.spelled_json import JsonNumber
-from ..languages.sql_schema import Name, quoted
+from ..sql.sql_schema import Name, quoted
 from .cell_dates import from_serial, read_dates
 from .cell_numbers import NumberColumn, is_code, is_placeholder
 from .table_files import TextTable, read_tables

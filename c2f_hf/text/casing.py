@@ -19,7 +19,9 @@ class Casing:
 
     def __init__(self, words: Iterable[str] = (), values: Iterable[str] = ()) -> None:
         self.words, self.values = list(words), list(values)
-        self._spellings = {own[0].casefold(): own for own in map(str.split, self.words)}
+        self._spellings = {
+            spellings[0].casefold(): spellings for spellings in map(str.split, self.words)
+        }
         self._values = frozenset(self.values)
         self._usual_values = {value.casefold(): value for value in reversed(self.values)}
 
@@ -33,9 +35,11 @@ class Casing:
                 if word.lower() != word.upper() and word.casefold() not in old:
                     uses.setdefault(word.casefold(), Counter())[word] += 1
         words = [
-            " ".join(word for word, count in own.most_common() if count >= _RARE * own.total())
-            for own in uses.values()
-            if own.total() > 1
+            " ".join(
+                word for word, count in counts.most_common() if count >= _RARE * counts.total()
+            )
+            for counts in uses.values()
+            if counts.total() > 1
         ]
         values = [
             value

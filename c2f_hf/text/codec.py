@@ -62,7 +62,7 @@ class Codec:
         copying: Whether a value may be copied from the utterance.
         extras: Further descriptions of words, by their names in the vocabulary file: the pieces
             of a pretrained encoder, or the words of a dependency parser. Their ids end each row
-            of `feature_ids`, as the released signatures of the models have no other place.
+            of `feature_ids`.
         reader: How requests are cut into words and read.
         spoken_keys: Those under which a value that the request lacks is left out.
         toolbox: The tools of a parser of calls.
@@ -93,8 +93,7 @@ class Codec:
         """The codec whose `saved` is `content`."""
         words, sketch, values = (Vocabulary(content[k]) for k in ("words", "sketch", "values"))
         extras = {k: new(content[k]) for k, new in (extra_classes or {}).items() if k in content}
-        saved = content.get("reader")
-        reader = Reader.from_saved(saved) if saved else Reader.implied_by(words.entries)
+        reader = Reader.from_saved(content["reader"])
         vocabularies = Vocabularies(words, sketch, values, content["words"])
         spoken_keys = content.get("spoken_keys", {})
         private = None if content.get("is_screened") else Private()
@@ -105,13 +104,9 @@ class Codec:
         pairs: Sequence[tuple[str, str]],
         copy_mode: str,
         *,
-        learn_to_read: bool = True,
         most_words: int | None = None,
     ) -> Self:
-        """A codec that also knows these pairs. Every existing entry keeps its id.
-
-        Without `learn_to_read`, the vocabularies are those that a training state 1 was made for.
-        """
+        """A codec that also knows these pairs. Every existing entry keeps its id."""
         language, splits = self.language, []
         for row, (text, target) in enumerate(pairs, 1):
             try:
@@ -120,12 +115,6 @@ class Codec:
             except InputError as error:
                 raise InputError(f"pair {row}: {error}") from None
         old, copying = self.vocabularies, copy_mode != "none"
-        if not learn_to_read:
-            rows = [(Utterance(text, kept=text), parts) for text, parts in splits]
-            grown = old.grown(rows, language, copy_mode, most_words)
-            reader, private = Reader.implied_by(grown.words.entries), self._private_in(rows, pairs)
-            return type(self)(language, grown, copying, self.extras, reader, private=private)
-
         examples = [(text, language.with_kinds(parts)) for text, parts in splits]
         reader = self.reader.grown(examples, old.word_counts)
         if self.toolbox and self.toolbox.takes_numbers:
@@ -138,9 +127,9 @@ class Codec:
         keys = grown_keys(self.spoken_keys, rows, language, old.sketch.ids)
         keys = keys if copying and not self.toolbox else {}
         codec = replace(self, vocabularies=grown, copying=copying, reader=reader, spoken_keys=keys)
-        return replace(codec, private=self._private_in(rows, pairs))
+        return replace(codec, private=self.private_in(rows, pairs))
 
-    def _private_in(
+    def private_in(
         self, rows: Sequence[tuple[Utterance, Split]], pairs: Sequence[tuple[str, str]]
     ) -> Private:
         def spans(utterance: Utterance, parts: Split) -> list[tuple[str, int | None]]:
@@ -188,6 +177,9 @@ class Codec:
             toolbox=self.toolbox and self.toolbox.without(private),
             private=None,
         )
+
+    def for_schema(self, text: str) -> Self:
+        raise InputError("this parser takes no schema, as it was not trained on one")
 
     def shown_anyway(self) -> Collection[str]:
         """What the checkpoint holds of the user's own schemas."""

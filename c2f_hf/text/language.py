@@ -50,7 +50,9 @@ class Split(NamedTuple):
 
 
 def apart(tokens: Sequence[Token]) -> Split:
-    return Split([token for token, _ in tokens], [value for _, own in tokens for value in own])
+    return Split(
+        [token for token, _ in tokens], [value for _, values in tokens for value in values]
+    )
 
 
 class Language(ABC):

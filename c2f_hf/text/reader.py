@@ -6,13 +6,12 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from ..values.locales import Locale
+from ..values.numbers.numerals import find_numbers
 from .casing import Casing
 from .language import Kind
-from .locales import Locale
-from .numerals import find_numbers
 from .privacy import Private
 from .spans import find_span
-from .typography import plain
 from .words import JOINTS, Utterance, has_unspaced_script
 
 Example = tuple[str, list[tuple[str, Kind]]]  # an utterance, and the values of its target
@@ -44,15 +43,8 @@ class Reader:
     locale: Locale = field(default_factory=Locale)
 
     @classmethod
-    def implied_by(cls, words: Iterable[str]) -> Self:
-        """That of a checkpoint which stores none. It keeps the typography that it has learned."""
-        letters = "".join(sorted(set("".join(words))))
-        kept = "".join(c for c in letters if plain(c) != c)
-        return cls(bool(has_unspaced_script(letters)), kept=kept)
-
-    @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
-        parts = {"casing": Casing(**saved["casing"]), "locale": Locale(**saved.get("locale", {}))}
+        parts = {"casing": Casing(**saved["casing"]), "locale": Locale(**saved["locale"])}
         return cls(**{**saved, **parts})
 
     def saved(self) -> dict[str, Any]:
@@ -93,8 +85,8 @@ class Reader:
             phrases = [
                 phrase
                 for phrase in phrases
-                if not ((own := typed[phrase.start]).isalpha() and own in known)
-                and (is_signed or not _SHORT_LIST.fullmatch(own))
+                if not ((said := typed[phrase.start]).isalpha() and said in known)
+                and (is_signed or not _SHORT_LIST.fullmatch(said))
             ]
         if phrases:
             words = filter(known.__contains__, map(str.casefold, utterance.words))

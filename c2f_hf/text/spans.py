@@ -63,7 +63,7 @@ def _numeral(utterance: Utterance, word: int, kind: Kind) -> str | None:
 def occurrences(route: int, aliases: Iterable[Sequence[int]], first_span: int) -> list[range]:
     """The words of each span that yields the value for which a route stands."""
     routes = [route, *(other for other, stands_for in aliases if stands_for == route)]
-    spans = [unpack_span(own - first_span) for own in routes if own >= first_span]
+    spans = [unpack_span(route - first_span) for route in routes if route >= first_span]
     return [range(first, last + 1) for first, last, _ in spans]
 
 
@@ -139,3 +139,21 @@ def spans_by_text(
                 break
             groups.setdefault(span, []).append(pack_span(first, last, 0))
     return groups
+
+
+def lies_in(words: range, others: range) -> bool:
+    return others.start <= words.start and words.stop <= others.stop
+
+
+def widest(places: Iterable[range]) -> set[range]:
+    """Those that lie within no other."""
+    kept, reach = set(), 0
+    for words in sorted(set(places), key=lambda words: (words.start, -words.stop)):
+        if words.stop > reach:
+            kept.add(words)
+            reach = words.stop
+    return kept
+
+
+def overlap(words: range, others: range) -> bool:
+    return words.start < others.stop and others.start < words.stop

@@ -10,8 +10,8 @@ from itertools import pairwise
 import regex
 
 from ..errors import MAX_WORDS, check_limit, check_text
-from .numerals import Phrase
-from .typography import plain
+from ..values.numbers.numerals import Phrase
+from ..values.typography import plain
 
 # These scripts don't mark off words (or, in Korean, particles) with spaces, so each character
 # counts as a word and span copying puts them together again.

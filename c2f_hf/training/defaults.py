@@ -44,10 +44,9 @@ def fill_in(args: TrainingArguments, values: Mapping[str, Any]) -> TrainingArgum
     )
 
 
-def recipe(corpus: str | None, state_version: int | None = None) -> dict[str, Any]:
-    """A run that an earlier release began keeps that release's."""
+def recipe(corpus: str | None) -> dict[str, Any]:
     recipes = tomllib.loads(Path(__file__).with_name("recipes.toml").read_text("utf-8"))
-    return (recipes | recipes.get(f"state-{state_version}", {})).get(corpus or "", {})
+    return recipes.get(corpus or "", {})
 
 
 def held_out_count(pairs: int, share: float | None) -> int:

@@ -186,14 +186,14 @@ class Loop:
         for part in parts:
             seed = np.random.SeedSequence([self.schedule.seed, self.progress.step, part])
             torch.manual_seed(int(seed.generate_state(1)[0]))
-            own = rows[part :: self.parts]
+            share = rows[part :: self.parts]
             # A process with no row still has to take part in the exchange of gradients.
-            batch = self.feed.collate(own or rows[:1])
+            batch = self.feed.collate(share or rows[:1])
             with nullcontext() if part == parts[-1] else accelerator.no_sync(self.wrapped):
                 output = self.wrapped(
                     **{name: value.to(accelerator.device) for name, value in batch.items()}
                 )
-                loss = output["loss"] * len(own)
+                loss = output["loss"] * len(share)
                 accelerator.backward(loss * accelerator.num_processes / self.batch_size)
             total += loss.item()
         return total
@@ -276,7 +276,8 @@ class Loop:
 
     def _restore(self, saved: SavedState) -> None:
         moments: dict[int, dict[str, Tensor]] = {}
-        weights = {}
+        # A run's id follows from its settings, so a state needn't hold it.
+        weights = {k: v for k, v in self._all_models().state_dict().items() if "run_id" in k}
         names = {parameter: name for name, parameter in self.model.named_parameters()}
         ordered = (p for group in self.optimizer.param_groups for p in group["params"])
         indices = {f"optimizer.{names[p]}": index for index, p in enumerate(ordered)}

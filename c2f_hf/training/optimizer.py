@@ -28,8 +28,8 @@ def parameter_groups(
         if ".transformer." in name:  # a pretrained encoder
             key = encoder_learning_rate or 0.0, False
         else:
-            own = tree_learning_rate if "tree_layer." in name else None
-            peak = learning_rate if own is None else own
+            rate = tree_learning_rate if "tree_layer." in name else None
+            peak = learning_rate if rate is None else rate
             key = peak, optim == "muon" and _is_hidden_matrix(name, parameter)
         groups.setdefault(key, []).append(parameter)
     return [{"params": group, "peak": peak, "muon": muon} for (peak, muon), group in groups.items()]

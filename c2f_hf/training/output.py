@@ -14,21 +14,20 @@ from safetensors.torch import save_file
 from torch import Tensor
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
+from ..checkpoint.carried_code import whole_code
+from ..checkpoint.graph_files import INDEX_FILE, graph_file
+from ..checkpoint.migrate import Origin, migrated_run
 from ..errors import InputError, first_line
 from ..hub.cards import CARD_NAME
 from ..modeling.one_stage import OneStage
 from ..modeling.stages import TwoStages
-from ..runtime.carried_code import carried_code
-from ..runtime.graph_network import INDEX_FILE, graph_file
 from ..text.codec import TOOLS_FILE, VOCAB_FILE
 from .replacing import replace_together, settle
 
 STATE_NAME = "training_state.safetensors"
 RUN_NAME = "training_run.json"
 LOG_NAME = "metrics.jsonl"
-STATE_VERSION = 2  # 1 held out other rows, and learned no casing or joints
 
-_RETIRED = "the checksum of the tables"  # of an identity, from when cells were read otherwise
 _STAGING, _LOCK = ".staging", ".lock"
 _GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
 _DAMAGE = OSError, SafetensorError, ValueError, KeyError, TypeError, AttributeError
@@ -47,14 +46,14 @@ class OutputFolder:
         self._lock = FileLock(self.path / _LOCK)
         self._identity: Mapping[str, Any] = {}
         self._replacing = False
-        self._version = STATE_VERSION
+        self._origin = Origin()
 
-    def state_version(self, *, resume: bool) -> int:
-        """That of the run that will be resumed, or else the newest. `recall` reports any damage."""
+    def origin(self, *, resume: bool) -> Origin:
+        """That of the run that will be resumed, or else a new one's. `recall` reports damage."""
         with suppress(*_DAMAGE):
-            if resume and (saved := self._saved_run()):
-                self._version = min(saved.get("state_version", 1), STATE_VERSION)
-        return self._version
+            if resume and (run := self._saved_run()):
+                _, self._origin = migrated_run(run)
+        return self._origin
 
     def _saved_run(self) -> dict[str, Any] | None:
         if self._has(STATE_NAME):
@@ -101,10 +100,9 @@ class OutputFolder:
         """
         self._identity = identity
         try:
-            if self._replacing or not (saved := self._saved_run()):
+            if self._replacing or not (run := self._saved_run()):
                 return None
-            if saved.get("state_version", 1) > STATE_VERSION:
-                raise InputError("it was saved by a newer version: upgrade c2f_hf")
+            saved, _ = migrated_run(run)
             self._compare(saved["identity"])
             if not self._has(STATE_NAME):
                 return saved
@@ -122,17 +120,13 @@ class OutputFolder:
         differences = [
             f"{name} was {value}, and is now {self._identity.get(name)}"
             for name, value in saved.items()
-            if value != self._identity.get(name) and name != _RETIRED
+            if value != self._identity.get(name)
         ]
         if differences:
             raise InputError("; ".join(differences))
 
     def save_state(self, state: SavedState) -> None:
-        run = {
-            "state_version": self._version,
-            "identity": self._identity,
-            "progress": state.progress,
-        }
+        run = {**self._origin.stamp, "identity": self._identity, "progress": state.progress}
         self.write(
             lambda folder: save_file(state.tensors, folder / STATE_NAME, {"run": json.dumps(run)})
         )
@@ -148,7 +142,7 @@ class OutputFolder:
 
         def write(folder: Path) -> None:
             (folder / CARD_NAME).write_text(card, "utf-8")
-            content = {**record, "identity": self._identity, "state_version": self._version}
+            content = {**record, "identity": self._identity, **self._origin.stamp}
             (folder / RUN_NAME).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
 
         self.write(write)
@@ -167,11 +161,8 @@ class OutputFolder:
                 shutil.rmtree(staging, ignore_errors=True)
                 raise
             if (staging / SAFE_WEIGHTS_NAME).exists():  # what described the old model goes with it
-                stale = [n for n in _GRAPH_FILES if not (staging / n).exists()] + [
-                    RUN_NAME,
-                    CARD_NAME,
-                ]
-                changed += filter(self._has, stale)
+                stale = [name for name in _GRAPH_FILES if not (staging / name).exists()]
+                changed += filter(self._has, [*stale, RUN_NAME, CARD_NAME])
                 if changed != [SAFE_WEIGHTS_NAME]:
                     replace_together(self.path, staging, {*changed, CONFIG_NAME}, CONFIG_NAME)
                     changed = []
@@ -203,8 +194,8 @@ class OutputFolder:
 
 def _worth_keeping() -> list[str]:
     """The files that a run would replace."""
-    own = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
-    return [*own, *_GRAPH_FILES, *carried_code()]
+    files = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
+    return [*files, *_GRAPH_FILES, *whole_code("json", "tools"), *whole_code("tables", "tables")]
 
 
 def _same(new: Path, old: Path) -> bool:

@@ -3,22 +3,22 @@
 import logging
 from dataclasses import replace
 
-from ..calls.toolbox import Toolbox
-from ..data.checks import Checked, announce, check, summarize
-from ..data.corpora import get_corpus
-from ..data.pairs import Pairs
-from ..data.request_language import choose_locale
-from ..data.schema_rows import over_tables
+from ..checkpoint.registry import choose_language
+from ..corpora.named import get_corpus
 from ..errors import InputError, shortened
-from ..languages.registry import choose_language
+from ..examples.checks import Checked, announce, check, summarize
+from ..examples.request_language import choose_locale
+from ..examples.schema_rows import over_tables
+from ..readers.pairs import Pairs
 from ..tables.database import open_database
 from ..text.language import Language
-from ..text.locales import EN_US, Locale
+from ..tools.toolbox import Toolbox
+from ..values.locales import EN_US, Locale
 from .arguments import TrainingArguments
 from .defaults import CROSS_VALIDATED
 from .parsing import ParsingTask
 from .splits import Splits
-from .starting import Start, from_checkpoint, from_scratch
+from .start.choice import Start, from_checkpoint, from_scratch
 from .table_task import TableTask, table_language
 from .tools import choose_toolbox
 
@@ -67,7 +67,7 @@ def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> Par
 def _choose_toolbox(
     args: TrainingArguments, splits: Splits, language: Language, locale: Locale, old: Toolbox | None
 ) -> Toolbox | None:
-    if language.name == "json" and splits.state_version > 1:
+    if language.name == "json" and splits.origin.takes_schemas:
         return choose_toolbox(args, splits.undivided or splits.train, locale, old, _CASES_SHOWN)
     if args.tools not in (None, "none"):
         raise InputError(f"--tools needs calls in JSON as targets, and these are {language.name}")

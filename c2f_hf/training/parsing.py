@@ -11,20 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from ..data.checks import Checked, check
-from ..data.holding_out import folds, lessons_of
-from ..data.pairs import Pairs
-from ..data.recombination import recombine
-from ..data.variation import vary_endings, vary_values
-from ..data.worked_calls import as_expected
+from ..augment.recombination import recombine
+from ..augment.rehearsal import rehearsal_pairs
+from ..augment.variation import vary_endings, vary_values
+from ..checkpoint.registry import choose_language
 from ..errors import InputError
 from ..evaluation.metrics import calibration_error
 from ..evaluation.scoring import score_parser
+from ..examples.aligned_calls import as_expected
+from ..examples.checks import Checked, check
+from ..examples.holding_out import folds, lessons_of
 from ..hub.packaging import further_libraries
-from ..languages.registry import choose_language
 from ..modeling.modeling_c2f import C2FForSemanticParsing
 from ..modeling.torch_network import TorchNetwork
+from ..readers.pairs import Pairs
 from ..runtime.parser import Parser
+from ..schema.ranker import Features
 from ..text.codec import Codec
 from ..text.language import Language
 from ..text.pieces import MOST_PIECES
@@ -32,16 +34,17 @@ from ..text.privacy import has_blank
 from ..text.vocabulary import PAD, UNKNOWN, vocabulary_settings
 from ..text.words import NUM_FEATURES, Utterance
 from .arguments import TrainingArguments
-from .building import blank_tokenizer, limit_length, new_model
-from .calibration import Judged, default_threshold, fit_calibration, judge, outlook
 from .defaults import fill_in, fitted_to
+from .outlook import default_threshold, outlook
 from .output import OutputFolder
+from .ranker_fitting import HeldOut, Judged, fit_calibration, fit_ranker
 from .splits import Splits
-from .starting import MODEL_SETTINGS, Start
+from .start.building import blank_tokenizer, limit_length, new_model
+from .start.choice import MODEL_SETTINGS, Start
+from .start.word_vectors import read_word_vectors, set_word_vectors
 from .task import Results, Task
 from .tools import ToolTeaching
 from .trees import choose_syntax
-from .warm_start import read_word_vectors, rehearsal_pairs, set_word_vectors
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +76,7 @@ class ParsingTask(Task):
         self.splits, self.train_size, self.start = splits, len(pairs), start
         self._processes, self.states = processes, start.encoder and start.encoder.states
         self.language = language
-        self._judged: list[Judged] = []  # the folds' outputs, and their scores
-        self._fold_scores: list[dict[str, float]] = []
+        self._folds: list[HeldOut] = []
         # A checkpoint forgets with every step, so it takes no more than it needs to learn.
         self.prefers_earlier = bool(old) and len(splits.validation) >= _ENOUGH_TO_TELL
 
@@ -93,17 +95,14 @@ class ParsingTask(Task):
             tokenizer.from_codec(codec),
             tokenizer.from_codec(self.codec),
         )
-        words = codec.vocabularies.words
-        self._blanks = [words.ids[entry] for entry in words.entries if has_blank(entry)]
-        args = args if splits.state_version > 1 else fill_in(args, {"variation": 0.0})
+        self._blanks = [k for word, k in codec.vocabularies.words.ids.items() if has_blank(word)]
         vectors = {}
         if args.word_vectors:
             vectors = read_word_vectors(
                 args.word_vectors, set(self.codec.vocabularies.words.entries)
             )
             args = fill_in(args, {"embedding_size": len(next(iter(vectors.values())))})
-        known = language if splits.state_version > 1 else None
-        usual = fitted_to(args, len(pairs), len(splits.validation), processes, known)
+        usual = fitted_to(args, len(pairs), len(splits.validation), processes, language)
         if self._teaching:
             usual["num_train_epochs"] = self._teaching.fewer_epochs(usual["num_train_epochs"])
         args = fill_in(args, usual)
@@ -133,12 +132,14 @@ class ParsingTask(Task):
     def grown_codec(
         self, codec: Codec, language: Language, pairs: Pairs, args: TrainingArguments
     ) -> Codec:
-        return replace(codec, toolbox=self._toolbox).grown(
+        rows, copy_mode = (
             [*zip(pairs.utterances, pairs.targets, strict=True)],
             args.copy_mode or "any",
-            learn_to_read=self.splits.state_version > 1,
-            most_words=args.max_vocab_size,
         )
+        if grow := self.splits.origin.grow_codec:
+            return grow(codec, rows, copy_mode)
+        codec = replace(codec, toolbox=self._toolbox)
+        return codec.grown(rows, copy_mode, most_words=args.max_vocab_size)
 
     def encode_rows(self, pairs: Pairs) -> None:
         """The real rows come first, and then the pools of made-up ones."""
@@ -213,9 +214,7 @@ class ParsingTask(Task):
         return np.concatenate([np.arange(self.train_size), *samples])
 
     def _parser(self, model: C2FForSemanticParsing) -> Parser:
-        return Parser(
-            self.tokenizer.codec, model.grammar, TorchNetwork(model), model.search_settings
-        )
+        return self.tokenizer.parser_for(model, TorchNetwork(model))
 
     def expected(self, pairs: Pairs) -> Pairs:
         return as_expected(pairs, self._toolbox, self._teaching.now if self._teaching else None)
@@ -246,20 +245,23 @@ class ParsingTask(Task):
         parts = folds(splits.train, args.seed, lessons) if lessons else []
         for number, (kept, held) in enumerate(parts, 1):
             logger.info("Cross-validation, fold %d of %d", number, len(parts))
-            own, rest = self.language_of_fold(kept), replace(splits, train=kept)
-            fold = type(self)(args, rest, self._processes, self.start, own, check(kept, own))
-            parser, held = fold._parser(fit(fold)), fold.expected(held)
-            self._judged += judge(parser, held, fold.is_right, **self.options_for(held))
-            self._fold_scores.append(self._score(parser, held))
+            fold_language, rest = self.language_of_fold(kept), replace(splits, train=kept)
+            fold = type(self)(
+                args, rest, self._processes, self.start, fold_language, check(kept, fold_language)
+            )
+            self._folds.append(fold._held_out(fold._parser(fit(fold)), held))
+
+    def _held_out(self, parser: Parser, pairs: Pairs) -> HeldOut:
+        pairs = self.expected(pairs)
+        return HeldOut(parser, pairs, self.is_right, self.options_for(pairs))
 
     def finish(self, output: OutputFolder) -> Results:
         parser, splits = Parser.from_pretrained(output.path), self.splits
-        held = self.expected(splits.validation)
-        judged = self._judged or judge(parser, held, self.is_right, **self.options_for(held))
+        ranking, judged = fit_ranker(self._folds or [self._held_out(parser, splits.validation)])
         weights = fit_calibration(judged)
-        chosen: dict[str, Any] = {"calibration": weights}
+        chosen: dict[str, Any] = {"ranker": ranking, "calibration": weights}
         self.outlook = outlook(judged, weights)
-        if self._toolbox:
+        if parser.kind.has_threshold:
             least = chosen["min_confidence"] = default_threshold(judged, weights)
             doubt = (
                 "" if weights else " Without held-out pairs confidence runs low, so it often will."
@@ -268,7 +270,7 @@ class ParsingTask(Task):
         self.model.config.update(chosen)  # for the card
         output.write(type(self.model.config).from_pretrained(output.path, **chosen).save_pretrained)
         parser.settings = replace(parser.settings, **chosen)
-        results = {"validation": self._pooled(weights)} if self._judged else {}
+        results = {"validation": self._pooled(judged, weights)} if self._folds else {}
         for name, pairs in splits.evaluated():
             results[name] = self._score(parser, self.expected(pairs), bleu=splits.bleu)
         return results
@@ -277,11 +279,11 @@ class ParsingTask(Task):
         now = self.options_for(pairs)["now"]
         return score_parser(parser, pairs, database=self.splits.database, bleu=bleu, now=now)[0]
 
-    def _pooled(self, weights: Sequence[float] | None) -> dict[str, float]:
+    def _pooled(self, judged: Sequence[Judged], weights: Features | None) -> dict[str, float]:
         """The scores of all folds' held-out pairs together."""
-        judged, scores = self._judged, self._fold_scores
+        scores = [self._score(fold.parser, fold.pairs) for fold in self._folds]
         pooled = {
-            name: round(sum(own[name] * own["examples"] for own in scores) / len(judged), 2)
+            name: round(sum(fold[name] * fold["examples"] for fold in scores) / len(judged), 2)
             for name in scores[0]
         }
         error = calibration_error(

@@ -18,11 +18,11 @@ import transformers
 from accelerate import Accelerator
 
 from .. import __version__
-from ..data.pairs import PairSource
 from ..errors import InputError
 from ..hub.access import check_access
 from ..hub.cards import is_hub_id, make_card
 from ..hub.publishing import push
+from ..readers.pairs import PairSource
 from .arguments import TrainingArguments
 from .defaults import TREE_LEARNING_RATE, fill_in, recipe
 from .loop import Loop, Progress, Schedule
@@ -64,14 +64,14 @@ def train(
     with own_accelerator(args) as accelerator, _quietly(accelerator):
         if repo_id := args.push_to_hub:
             on_main(accelerator, lambda: check_access(repo_id, public=args.public))
-        version = on_main(accelerator, lambda: output.state_version(resume=args.resume))
-        usual = recipe(args.corpus, version)
+        origin = on_main(accelerator, lambda: output.origin(resume=args.resume))
+        usual = dict(origin.settings) or recipe(args.corpus)
         if args.tree_parser and args.task == "dependencies":  # it has widths of its own
             usual |= {"embedding_size": None, "hidden_size": None}
-        elif args.tree_parser and version > 1:
-            usual |= {"tree_learning_rate": TREE_LEARNING_RATE}
+        elif args.tree_parser:
+            usual.setdefault("tree_learning_rate", TREE_LEARNING_RATE)
         args = fill_in(args, usual)
-        splits = load_splits(args, train_data, validation_data, version)
+        splits = load_splits(args, train_data, validation_data, origin)
         has_tools = bool(args.tools or splits.train.tools or args.from_pretrained)
         try:
             on_main(

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.pairs import Pairs
-from ..data.treebank import trees
 from ..errors import InputError
 from ..evaluation.attachment import find_arcs, judged_arcs, relations_of, score_trees
 from ..hub.loading import load_model
+from ..readers.pairs import Pairs
+from ..readers.treebank import trees
 from ..syntax import (
     DependencyParser,
     DependencyParserConfig,
@@ -27,8 +27,8 @@ from ..text.pieces import MOST_PIECES
 from .arguments import TrainingArguments
 from .defaults import fill_in, fitted_to
 from .output import OutputFolder
-from .pretrained import Pretrained, default_encoder, load_encoder
 from .splits import Splits
+from .start.encoder import Pretrained, default_encoder, load_encoder
 from .task import Results, Task
 from .trees import choose_syntax
 
@@ -78,7 +78,7 @@ class DependencyTask(_SentenceTask):
         if syntax.start and any(sizes[name] != syntax.settings[name] for name in _SIZES[:2]):
             raise InputError("the widths can't change from those of --tree-parser")
         self.tokenizer = SentenceTokenizer(lexicons=(Lexicon({}), syntax.lexicon))
-        relations = relations_of(splits.train) if splits.state_version > 1 else []
+        relations = relations_of(splits.train) if splits.origin.labels_arcs else []
         config = DependencyParserConfig(tree=syntax.settings | sizes, relations=relations or None)
         self.model, self.states = DependencyParser(config), syntax.states
         syntax.initialize(self.model)
@@ -104,7 +104,7 @@ class DependencyTask(_SentenceTask):
 
 
 def _encoder_for(args: TrainingArguments, splits: Splits) -> Pretrained | None:
-    if args.tree_parser or args.encoder == "none" or splits.state_version < 2:
+    if args.tree_parser or args.encoder == "none":
         return None
     if args.encoder:
         return load_encoder(args.encoder, frozen=True)
@@ -164,7 +164,10 @@ class ClassificationTask(_SentenceTask):
             words, labels = zip(*ordered[start : start + _BATCH_SIZE], strict=True)
             inputs = self.tokenizer(words, is_split_into_words=True, return_tensors="pt")
             found = model(**inputs.to(model.device)).logits.argmax(-1).tolist()
-            right += [model.config.id2label[k] == own for k, own in zip(found, labels, strict=True)]
+            right += [
+                model.config.id2label[k] == row_label
+                for k, row_label in zip(found, labels, strict=True)
+            ]
         return right
 
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from ..checkpoint.locating import is_checkpoint_file
 from ..errors import InputError
 from ..files.overwriting import is_same_file
-from ..runtime.checkpoint import is_checkpoint_file
 from .arguments import TrainingArguments, flag_name
 from .defaults import fill_in, recipe
 

@@ -9,15 +9,16 @@ from typing import Any
 
 import datasets
 
-from ..data.columns import Wanted
-from ..data.corpora import get_corpus, load_treebank
-from ..data.holding_out import hold_out, lessons_of, spaced_alike
-from ..data.pairs import Pairs, PairSource, read_pairs
-from ..data.treebank import read_treebank, trees
+from ..checkpoint.hub_errors import hub_reason
+from ..checkpoint.migrate import Origin
+from ..checkpoint.registry import choose_language
+from ..corpora.named import get_corpus, load_treebank
 from ..errors import InputError
+from ..examples.holding_out import hold_out, lessons_of, spaced_alike
 from ..hub.cards import is_hub_id
-from ..languages.registry import choose_language
-from ..runtime.hub_errors import hub_reason
+from ..readers.columns import Wanted
+from ..readers.pairs import Pairs, PairSource, read_pairs
+from ..readers.treebank import read_treebank, trees
 from .arguments import TrainingArguments
 from .defaults import held_out_count
 
@@ -32,7 +33,7 @@ class Splits:
     database: str | Path | None
     bleu: bool
     treebank: Pairs | None  # that trains the model's dependency parser alongside
-    state_version: int  # of the run; one that is resumed keeps to the rules under which it began
+    origin: Origin
     undivided: Pairs | None = None  # if the validation pairs were held out, the pairs before that
     is_cross_validated: bool = False
 
@@ -55,7 +56,7 @@ def load_splits(
     args: TrainingArguments,
     train_data: PairSource | None,
     validation_data: PairSource | None,
-    state_version: int,
+    origin: Origin,
 ) -> Splits:
     def read(source: PairSource) -> Pairs:
         if args.task == "dependencies":
@@ -101,7 +102,7 @@ def load_splits(
     language = args.language or (corpus.language if corpus else None)
     undivided = train if validation is None else None
     if validation is None:
-        train, held = _hold_out(train, args, language, state_version)
+        train, held = _hold_out(train, args, language, origin)
         validation = dataclasses.replace(held, name=f"{held.name} (held out)")
     test = read(args.test_file) if args.test_file else found.get("test")
     if args.do_predict and test is None:
@@ -119,16 +120,16 @@ def load_splits(
         database=args.database or (corpus.database_file() if corpus else None),
         bleu=bool(corpus and corpus.bleu),
         treebank=treebank,
-        state_version=state_version,
+        origin=origin,
         undivided=undivided,
     )
 
 
 def _hold_out(
-    pairs: Pairs, args: TrainingArguments, language: str | None, state_version: int
+    pairs: Pairs, args: TrainingArguments, language: str | None, origin: Origin
 ) -> tuple[Pairs, Pairs]:
     count = held_out_count(len(pairs), args.validation_share)
-    if state_version < 2 or not count or args.task == "dependencies":
+    if not origin.keeps_lessons or not count or args.task == "dependencies":
         return hold_out(pairs, count, args.seed, key=spaced_alike)
     if args.task == "classification":
         return hold_out(pairs, count, args.seed, [{label} for label in pairs.targets])

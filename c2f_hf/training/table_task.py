@@ -10,26 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from ..data.distinctness import Distinctness
-from ..data.made_up_queries import QueryMaker
-from ..data.nested_queries import Nester, count_nested
-from ..data.pairs import Pairs
-from ..data.query_habits import Habits
-from ..data.recombination import recombine
-from ..data.schema_rows import describe_tables, over_tables, stand_in_catalogs, with_schemas_for
-from ..data.variation import vary_endings
-from ..data.varied_queries import varied
+from ..augment.distinctness import Distinctness
+from ..augment.made_up_queries import QueryMaker
+from ..augment.nested_queries import Nester, count_nested
+from ..augment.query_habits import Habits
+from ..augment.recombination import recombine
+from ..augment.variation import vary_endings
+from ..augment.varied_queries import varied
 from ..errors import InputError
-from ..languages.language_tables import TableLanguage
-from ..languages.sql_definitions import read_schema
-from ..languages.sql_schema import Schema
-from ..runtime.options import moment
+from ..examples.schema_rows import describe_tables, over_tables, stand_in_catalogs, with_schemas_for
+from ..readers.pairs import Pairs
+from ..sql.language_tables import TableLanguage
+from ..sql.sql_definitions import read_schema
+from ..sql.sql_schema import Schema
 from ..tables.catalog import Catalog, catalog_of
 from ..tables.database import open_database
 from ..tables.table_codec import TableCodec
 from ..text.codec import Codec
 from ..text.language import Language, Split
 from ..text.words import NUM_FEATURES
+from ..values.dates.now import read_now
 from .arguments import TrainingArguments
 from .parsing import ParsingTask
 from .splits import Splits
@@ -48,7 +48,7 @@ def table_language(args: TrainingArguments, splits: Splits, language: Language) 
     """The language over tables, if the run is given any and can use them; or else this one."""
     pairs = splits.undivided or splits.train
     is_ablated = args.one_stage or args.syntax or args.copy_mode not in (None, "any")
-    is_new = not args.from_pretrained and splits.state_version > 1
+    is_new = not args.from_pretrained and splits.origin.takes_schemas
     is_given = args.database or not splits.database  # a corpus's own database only scores it
     if isinstance(language, TableLanguage) or (is_new and is_given and not is_ablated):
         language = over_tables(language, pairs, splits.database)
@@ -67,22 +67,22 @@ class TableTask(ParsingTask):
         self, codec: Codec, language: Any, pairs: Pairs, args: TrainingArguments
     ) -> Codec:
         assert isinstance(codec, TableCodec)
-        database, self.now = self.splits.database, moment(args.now)
+        database, self.now = self.splits.database, read_now(args.now)
         self._database = open_database(database, language) if database else None
         self._catalog = catalog_of(self._database) if self._database else None
         texts = pairs.schemas if pairs.schemas and not database else [None] * len(pairs)
         schemas = {text: read_schema(text) if text else language.tables for text in {*texts}}
         catalogs = [self._catalog or Catalog(schemas[text]) for text in texts]
-        queries = zip((own.schema for own in catalogs), pairs.targets, strict=True)
+        queries = zip((catalog.schema for catalog in catalogs), pairs.targets, strict=True)
         reader = replace(codec.reader, locale=self.start.locale)
         codec = replace(codec, language=language.taught_by(queries), reader=reader)
 
         self._examples = []
         utterances = zip(pairs.utterances, vary_endings(pairs.utterances, args.seed), strict=True)
         for catalog, (typed, bare), target in zip(catalogs, utterances, pairs.targets, strict=True):
-            own = codec.on(catalog, self.now)
+            row_codec = codec.on(catalog, self.now)
             text = typed if f"{typed[-1:]}'" in target else bare  # the mark may end a value
-            self._examples.append(own.worked(own.cut(text), target))
+            self._examples.append(row_codec.aligned(row_codec.cut(text), target))
         return codec.grown_by(self._examples, args.max_vocab_size)
 
     def encode_rows(self, pairs: Pairs) -> None:
@@ -95,7 +95,7 @@ class TableTask(ParsingTask):
         chance = self._chance = random.Random(args.seed)
         habits, self.rows = Habits.of(examples), []
         self._distinctness = Distinctness(
-            [own.parts for own in examples], codec.language, self._database
+            [example.parts for example in examples], codec.language, self._database
         )
         for question, parts, _ in examples:
             is_bare = not self._catalog and self._chance.random() < 0.5
@@ -118,20 +118,22 @@ class TableTask(ParsingTask):
                 self._add_made(make, count, _POOL_EPOCHS)
         if codec.language.tables and (count := round((args.variation or 0) * len(examples))):
             self.add_pool(self._recombined(pairs, min(_POOL_EPOCHS * count, _MOST_POOLED)), count)
-        own, count = self._catalog, _NESTED * count_nested(examples)
-        if own and own.cells and count and is_english and args.recombination != 0:
-            nester = Nester(examples, codec.language, own.cells)
-            self._add_made(lambda: (own, nester.pair(chance)), count, 2 * _POOL_EPOCHS)
+        of_database, count = self._catalog, _NESTED * count_nested(examples)
+        if of_database and of_database.cells and count and is_english and args.recombination != 0:
+            nester = Nester(examples, codec.language, of_database.cells)
+            self._add_made(lambda: (of_database, nester.pair(chance)), count, 2 * _POOL_EPOCHS)
         del self._examples
         if self.states:
-            names = {own.tobytes(): own for row in self.rows for own in row["name_ids"]}
-            self.states.fill([own[None, 1 + NUM_FEATURES :] for own in names.values()])
+            names = {
+                name_ids.tobytes(): name_ids for row in self.rows for name_ids in row["name_ids"]
+            }
+            self.states.fill([name_ids[None, 1 + NUM_FEATURES :] for name_ids in names.values()])
 
     def _recombined(self, pairs: Pairs, count: int) -> list[dict[str, np.ndarray]]:
         """With phrases in the place of values, which nest one query in another."""
         language = self.tokenizer.codec.language
-        own = [*zip(pairs.utterances, pairs.targets, strict=True)]
-        made = recombine(own, language, count, self.args.seed) if not pairs.schemas else []
+        real = [*zip(pairs.utterances, pairs.targets, strict=True)]
+        made = recombine(real, language, count, self.args.seed) if not pairs.schemas else []
         catalog = self._catalog or Catalog(language.tables)
         return [self._row(catalog, text, language.split(query, text)) for text, query in made]
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from .arguments import TrainingArguments
 from .batches import plan_epoch
 from .output import OutputFolder
-from .pretrained import FrozenStates
 from .splits import Splits
+from .start.encoder import FrozenStates
 
 Results = dict[str, dict[str, float]]
 

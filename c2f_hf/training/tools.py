@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from ..calls.content_words import as_words
-from ..calls.shapes import entry_of
-from ..calls.tool_lists import read_tools
-from ..calls.toolbox import Toolbox
-from ..data.call_lessons import WorkedPairs, blank_toolbox, lessons_from
-from ..data.made_up_calls import CallMaker
-from ..data.pairs import Pairs
+from ..augment.made_up_calls import CallMaker
 from ..errors import InputError
-from ..runtime.options import moment
-from ..text.locales import Locale
+from ..examples.call_statistics import AlignedPairs, blank_toolbox, statistics_of
+from ..readers.pairs import Pairs
+from ..schema.content_words import as_words
+from ..tools.shapes import entry_of
+from ..tools.tool_lists import read_tools
+from ..tools.toolbox import Toolbox
+from ..values.dates.now import read_now
+from ..values.locales import Locale
 from .arguments import TrainingArguments
-from .pretrained import Pretrained
+from .start.encoder import Pretrained
 from .topics import off_topic_requests, with_topics
 
 logger = logging.getLogger(__name__)
@@ -52,12 +52,12 @@ def choose_toolbox(
         logger.info("Using the tools of %s (--tools overrides)", pairs.name)
     else:
         return None
-    toolbox = replace(toolbox, lessons=old.lessons) if old else toolbox
-    worked = WorkedPairs.of(pairs, toolbox, moment(args.now))
-    report = worked.report(toolbox, cases_shown)
-    logger.log(logging.WARNING if worked.problems else logging.INFO, "%s", "\n".join(report))
-    if len(worked.problems) >= len(worked.rows):
-        row, why = worked.problems[0]
+    toolbox = replace(toolbox, statistics=old.statistics) if old else toolbox
+    aligned = AlignedPairs.of(pairs, toolbox, read_now(args.now))
+    report = aligned.report(toolbox, cases_shown)
+    logger.log(logging.WARNING if aligned.problems else logging.INFO, "%s", "\n".join(report))
+    if len(aligned.problems) >= len(aligned.rows):
+        row, why = aligned.problems[0]
         if args.tools is None and not old:
             logger.warning("The tools of %s are not used, as most rows don't suit them", pairs.name)
             return None
@@ -66,25 +66,25 @@ def choose_toolbox(
 
 
 class ToolTeaching:
-    """A toolbox with the lessons of some pairs, and those `pairs` as the network gets them."""
+    """A toolbox with the statistics of some pairs, and those `pairs` as the network gets them."""
 
     def __init__(
         self, args: TrainingArguments, toolbox: Toolbox, pairs: Pairs, voter: Pretrained | None
     ) -> None:
         """With no encoder to tell what is off topic, the network learns it from examples."""
-        self.now = moment(args.now)
-        if not voter and not toolbox.lessons.has_none:
+        self.now = read_now(args.now)
+        if not voter and not toolbox.statistics.has_none:
             pairs = _with_off_topic(pairs)
-        worked = WorkedPairs.of(pairs, toolbox, self.now)
-        toolbox = replace(toolbox, lessons=lessons_from(worked.rows, toolbox.lessons))
+        aligned = AlignedPairs.of(pairs, toolbox, self.now)
+        toolbox = replace(toolbox, statistics=statistics_of(aligned.rows, toolbox.statistics))
         if voter:
-            toolbox = replace(toolbox, lessons=with_topics(toolbox, worked.rows, voter))
-        self.toolbox, self.pairs = toolbox, worked.for_network()
-        maker = CallMaker(worked.rows, toolbox, args.seed)
+            toolbox = replace(toolbox, statistics=with_topics(toolbox, aligned.rows, voter))
+        self.toolbox, self.pairs = toolbox, aligned.for_network()
+        maker = CallMaker(aligned.rows, toolbox, args.seed)
         rates = {
             maker.with_other_values: 1.5,
             maker.with_one_left_out: 0.75,
-            maker.with_other_order: 1.5 * toolbox.lessons.has_several,
+            maker.with_other_order: 1.5 * toolbox.statistics.has_several,
             maker.with_several_calls: 1.0,
         }
         is_due = len(pairs) < _FEW and args.recombination != 0
@@ -107,8 +107,8 @@ class ToolTeaching:
     def for_network(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
         """Further pairs, whose dates count from the clock."""
         given = Pairs("", [*range(len(pairs))], [t for t, _ in pairs], [t for _, t in pairs])
-        own = WorkedPairs.of(given, self.toolbox, datetime.now()).for_network()
-        return [*zip(own.utterances, own.targets, strict=True)]
+        aligned = AlignedPairs.of(given, self.toolbox, datetime.now()).for_network()
+        return [*zip(aligned.utterances, aligned.targets, strict=True)]
 
 
 def _with_off_topic(pairs: Pairs) -> Pairs:

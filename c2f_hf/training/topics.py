@@ -3,21 +3,23 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..calls.content_words import as_words, stems, stems_of_tool
-from ..calls.lessons import Lessons
-from ..calls.offers import familiarity
-from ..calls.toolbox import Toolbox
-from ..data.worked_calls import Worked
+from ..corpora.named import BUNDLED
+from ..examples.aligned_calls import AlignedExample
+from ..schema.content_words import as_words, stems
+from ..schema.ranker import Ranker
 from ..text.words import Utterance
-from .pretrained import Pretrained
+from ..tools.available_tools import familiarity
+from ..tools.shapes import stems_of_tool
+from ..tools.tool_statistics import ToolStatistics
+from ..tools.toolbox import Toolbox
+from .start.encoder import Pretrained
 
-_OFF_TOPIC = Path(__file__).parent.parent / "data" / "off_topic.txt"
+_OFF_TOPIC = BUNDLED / "off_topic.txt"
 _TURNED_AWAY = 0.05  # the most of the examples that would be, each left out in turn
 _MISLED = 0.02  # and that would be taken for a function that has only a description
 _OPEN = 0.25  # of a function's examples; if so many are turned away, any topic may be its own
@@ -28,12 +30,16 @@ def off_topic_requests() -> list[str]:
     return _OFF_TOPIC.read_text("utf-8").splitlines()
 
 
-def with_topics(toolbox: Toolbox, rows: Sequence[Worked], encoder: Pretrained) -> Lessons:
-    """The toolbox's lessons, with those on nearness."""
-    calls, lessons = toolbox.shapes.calls, toolbox.lessons
+def with_topics(
+    toolbox: Toolbox, rows: Sequence[AlignedExample], encoder: Pretrained
+) -> ToolStatistics:
+    """The toolbox's statistics, with those on nearness."""
+    calls, statistics = toolbox.shapes.calls, toolbox.statistics
     rows = [row for row in rows if row.calls]
-    if lessons.least_nearness is not None or not rows:  # a few new pairs say less than the old did
-        return lessons
+    if (
+        statistics.off_topic_threshold is not None or not rows
+    ):  # a few new pairs say less than the old did
+        return statistics
     described = encoder.meanings(Utterance(as_words(c.name, c.description)) for c in calls.values())
     meanings = encoder.meanings(row.findings.utterance for row in rows)
     uses = torch.tensor([[name in row.functions for name in calls] for row in rows]).float()
@@ -55,29 +61,32 @@ def with_topics(toolbox: Toolbox, rows: Sequence[Worked], encoder: Pretrained) -
         if any(leaf.slot.is_free_text and leaf.span for leaf in row.leaves)
     }
     shares = dict(zip(calls, turned_away.tolist(), strict=True))
-    lessons = replace(lessons, open_ended=sorted(n for n in copying if shares[n] >= _OPEN))
+    statistics = replace(statistics, open_ended=sorted(n for n in copying if shares[n] >= _OPEN))
 
     cosines = meanings @ described.T
     gap = (nearness - cosines.where(uses > 0, -1).amax(1)).mean()
     edge = min(gap, (nearness - cosines.where(uses == 0, -1).amax(1)).quantile(_MISLED))
-    found = [round(float(own), 4) for own in (least, gap, edge)]
-    return replace(lessons, least_nearness=found[0], named_gap=found[1], named_edge=found[2])
+    found = [round(float(figure), 4) for figure in (least, gap, edge)]
+    return replace(
+        statistics, off_topic_threshold=found[0], named_gap=found[1], named_edge=found[2]
+    )
 
 
 def _familiarities(
-    rows: Sequence[Worked], strangers: Sequence[Utterance], toolbox: Toolbox
+    rows: Sequence[AlignedExample], strangers: Sequence[Utterance], toolbox: Toolbox
 ) -> tuple[Tensor, Tensor]:
     """Those of the rows, each left out in turn, and those of the strangers."""
     taught = [stems(row.words_outside_values) for row in rows]
-    counts = Counter(own for words in taught for own in words)
-    counts.update(own for call in toolbox.shapes.calls.values() for own in stems_of_tool(call))
+    counts = Counter(stem for words in taught for stem in words)
+    counts.update(stem for call in toolbox.shapes.calls.values() for stem in stems_of_tool(call))
 
     def gain(request: Utterance, left_out: Collection[str] = ()) -> float:
-        return familiarity(
-            [own for own in stems(request.read_as) if counts[own] > (own in left_out)]
-        )
+        familiar = [stem for stem in stems(request.read_as) if counts[stem] > (stem in left_out)]
+        return familiarity(familiar, Ranker())
 
-    gains = [gain(row.findings.utterance, own) for row, own in zip(rows, taught, strict=True)]
+    gains = [
+        gain(row.findings.utterance, row_stems) for row, row_stems in zip(rows, taught, strict=True)
+    ]
     return torch.tensor(gains), torch.tensor([*map(gain, strangers)])
 
 

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..data.pairs import Pairs
-from ..data.treebank import trees
 from ..errors import InputError
 from ..hub.loading import load_model
+from ..readers.pairs import Pairs
+from ..readers.treebank import trees
 from ..syntax.configuration_syntax import TreeSettings
 from ..syntax.modeling_syntax import tree_layer_of
 from ..syntax.tokenization_syntax import Lexicon
 from ..text.codec import stack
 from .arguments import TrainingArguments
 from .batches import plan_epoch
-from .pretrained import FrozenStates, Pretrained
+from .start.encoder import FrozenStates, Pretrained
 from .task import Task
 
 _LAYERS_WITH_ENCODER = 3
@@ -54,8 +54,8 @@ def choose_syntax(
             raise InputError(f"--tree-parser: {args.tree_parser} has no dependency parser")
         lexicon, settings = tokenizer.tree_lexicon, TreeSettings(**start.config.tree)
         if settings.encoder:
-            own: Any = tree_layer_of(start).encoder
-            states, own.transformer = FrozenStates(own.transformer, settings.encoder), None
+            trained: Any = tree_layer_of(start).encoder
+            states, trained.transformer = FrozenStates(trained.transformer, settings.encoder), None
     else:
         lexicon = Lexicon.from_sentences(sentences, encoder and encoder.pieces)
         settings = TreeSettings(len(lexicon.vocabulary), encoder=encoder and encoder.settings)

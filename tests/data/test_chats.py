@@ -6,8 +6,8 @@ import pytest
 from datasets import Dataset
 
 from c2f_hf import InputError, load_pairs
-from c2f_hf.calls.tool_lists import read_tools
-from c2f_hf.data.pairs import read_pairs
+from c2f_hf.readers.pairs import read_pairs
+from c2f_hf.tools.tool_lists import read_tools
 
 USER = {"role": "user", "content": "water the ferns"}
 ARGUMENTS = '{"litres": 4.50}'

@@ -1,8 +1,8 @@
 import pytest
 
-from c2f_hf.data.holding_out import hold_out, lessons_of
-from c2f_hf.data.pairs import Pairs
-from c2f_hf.languages.registry import choose_language
+from c2f_hf.checkpoint.registry import choose_language
+from c2f_hf.examples.holding_out import hold_out, lessons_of
+from c2f_hf.readers.pairs import Pairs
 from tests.support import write_pairs
 
 

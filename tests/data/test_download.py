@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.data import download
-from c2f_hf.data.corpora import get_corpus
+from c2f_hf.corpora import download
+from c2f_hf.corpora.named import get_corpus
 
 CONTENT = b"call f\tf()\n"
 

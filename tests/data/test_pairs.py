@@ -12,7 +12,7 @@ import pytest
 from datasets import ClassLabel, Dataset
 
 from c2f_hf import InputError, load_pairs
-from c2f_hf.data.pairs import read_pairs
+from c2f_hf.readers.pairs import read_pairs
 
 PAIRS = [
     ("None", "NA"),

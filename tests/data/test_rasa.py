@@ -5,12 +5,12 @@ import json
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.calls.tool_lists import read_tools
-from c2f_hf.calls.toolbox import Toolbox
-from c2f_hf.data.pairs import read_pairs
-from c2f_hf.data.worked_calls import as_expected
-from c2f_hf.text.locales import Locale
-from tests.calls.support import tool
+from c2f_hf.examples.aligned_calls import as_expected
+from c2f_hf.readers.pairs import read_pairs
+from c2f_hf.tools.tool_lists import read_tools
+from c2f_hf.tools.toolbox import Toolbox
+from c2f_hf.values.locales import Locale
+from tests.tools.support import tool
 
 NLU = """\
 version: "3.1"

@@ -1,5 +1,5 @@
-from c2f_hf.data.recombination import recombine
-from c2f_hf.languages.registry import LANGUAGES
+from c2f_hf.augment.recombination import recombine
+from c2f_hf.checkpoint.registry import language_class
 
 PAIRS = [
     ("rivers in ohio", "rivers(state('ohio'))"),
@@ -11,7 +11,7 @@ PAIRS = [
 
 
 def test_exactly_the_pairs_that_follow_are_made():
-    language = LANGUAGES["generic"](
+    language = language_class("generic")(
         structure="rivers lakes length state river largest states".split()
     )
     assert set(recombine(PAIRS, language, 50, seed=0)) == {
@@ -21,7 +21,7 @@ def test_exactly_the_pairs_that_follow_are_made():
 
 
 def test_a_corpus_without_copies_gives_nothing():
-    assert recombine([("stop", "halt()")], LANGUAGES["python"](), 5, seed=0) == []
+    assert recombine([("stop", "halt()")], language_class("python")(), 5, seed=0) == []
 
 
 def test_one_huge_pair_is_not_multiplied():
@@ -29,5 +29,5 @@ def test_one_huge_pair_is_not_multiplied():
     pairs = [(f"call {name}", f"{name}()") for name in "abcdefgh"]
     pairs += [(f"drop {name}", f"{name}()") for name in "ijk"]
     huge = "call f " + " ".join(names), f"f({', '.join(names)})"
-    made = recombine([*pairs, huge], LANGUAGES["python"](), 10, seed=0)
+    made = recombine([*pairs, huge], language_class("python")(), 10, seed=0)
     assert made and max(len(text) for text, _ in made) < 10

@@ -1,7 +1,7 @@
 import pytest
 
-from c2f_hf.data.request_language import choose_locale
-from c2f_hf.text.locales import Locale
+from c2f_hf.examples.request_language import choose_locale
+from c2f_hf.values.locales import Locale
 
 GERMAN = [
     "Überweise bitte zwanzig Euro an meine Schwester",

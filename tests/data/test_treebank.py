@@ -1,8 +1,8 @@
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.data.corpora import get_corpus
-from c2f_hf.data.treebank import read_treebank, trees
+from c2f_hf.corpora.named import get_corpus
+from c2f_hf.readers.treebank import read_treebank, trees
 
 
 def conllu(*rows):

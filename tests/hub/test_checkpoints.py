@@ -9,10 +9,10 @@ import transformers
 from huggingface_hub import ModelCard
 
 from c2f_hf import C2FForSemanticParsing, C2FTokenizer, InputError, Parser, checkpoint_path, train
+from c2f_hf.checkpoint.carried_code import whole_code
 from c2f_hf.hub.cards import make_card
 from c2f_hf.hub.loading import load_pipeline
-from c2f_hf.runtime.carried_code import carried_code
-from c2f_hf.search.confidence import confidence
+from c2f_hf.schema.ranker import Ranker
 from tests.support import (
     PAIRS,
     ROOT,
@@ -99,12 +99,14 @@ def test_a_stored_checkpoint_of_each_format_parses_as_it_did(folder):
         (request,) = plain.answered([(text, None)], plain.options(fallback=False))
         (found,) = request.candidates
         assert found.output == expected["output"]
-        assert confidence(found.evidence, None) == pytest.approx(expected["confidence"], rel=1e-3)
+        raw = Ranker().confidence(found.features)
+        assert raw == pytest.approx(expected["confidence"], rel=1e-3)
 
 
 @pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
-def test_a_stored_checkpoint_with_tools_parses_as_it_did(load):
-    folder = ROOT / "tests/fixtures/tools_2"
+@pytest.mark.parametrize("name", ["tools_2", "tools_3"])
+def test_a_stored_checkpoint_with_tools_parses_as_it_did(load, name):
+    folder = ROOT / "tests/fixtures" / name
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     parser, now = load(folder), "2027-03-10T09:00"
     results = parser(list(expected), now=now, min_confidence=0)
@@ -112,9 +114,20 @@ def test_a_stored_checkpoint_with_tools_parses_as_it_did(load):
         {key: r[key] for key in e} for r, e in zip(results, expected.values(), strict=True)
     ]
     assert as_stored == nearly(expected.values(), rel=1e-3)
-    # It stores no threshold, so it gets 0.5.
-    assert parser(list(expected), now=now) == parser(list(expected), now=now, min_confidence=0.5)
-    assert any(result["abstained"] for result in parser(list(expected), now=now))
+    by_default = parser(list(expected), now=now)
+    assert by_default == parser(list(expected), now=now, min_confidence=0.5)
+    assert any(result["abstained"] for result in by_default)
+
+
+def test_a_checkpoint_carries_no_code_of_another_language_or_schema(trained, trained_with_tools):
+    plain, calls = ({p.stem for p in f.glob("*.py")} for f in (trained, trained_with_tools))
+    assert {n for n in plain if n.startswith(("language_", "kind_"))} == {"language_python"}
+    assert {n for n in calls if n.startswith(("language_", "kind_"))} == {
+        "language_json",
+        "kind_tools",
+    }
+    assert plain.isdisjoint(["shapes", "clock_times"]) and {"shapes", "clock_times"} <= calls
+    assert not any(name.startswith(("sql_", "table_")) for name in plain | calls)
 
 
 def test_checkpoints_with_graphs_open_without_torch():
@@ -141,7 +154,7 @@ def test_parser_reads_weights_stored_in_half_precision(dtype, whole_model, tmp_p
 def test_with_the_package_imported_a_checkpoints_code_is_not_mixed_in(tmp_path):
     """That of another release would not fit."""
     folder = shutil.copytree(ROOT / "tests/fixtures/format_1/python", tmp_path / "old")
-    for name in carried_code():
+    for name in whole_code("python", ""):
         (folder / name).write_text("raise SystemExit('the checkpoint ran its code')")
     parser = transformers.pipeline("semantic-parsing", model=str(folder), trust_remote_code=True)
     assert parser(TEXTS) == Parser.from_pretrained(folder)(TEXTS)
@@ -202,10 +215,8 @@ def test_the_shipped_checkpoint_is_small_whole_and_runs_in_full_precision(django
     assert sum(path.stat().st_size for path in folder.iterdir()) <= 15e6
     assert django.model.dtype == torch.float32
     assert isinstance(django.tokenizer, C2FTokenizer)
-    django.model.save_pretrained(tmp_path)
-    assert {p.name: p.read_text("utf-8") for p in folder.glob("*.py")} == {
-        p.name: p.read_text("utf-8") for p in tmp_path.glob("*.py")
-    }
+    django.save_pretrained(tmp_path)
+    assert whole_code("python", "") == {p.name: p.read_bytes() for p in tmp_path.glob("*.py")}
     assert (folder / "README.md").read_text("utf-8") == (ROOT / "model_cards/django.md").read_text(
         "utf-8"
     )
@@ -296,7 +307,7 @@ def test_a_failing_exporter_costs_only_the_graphs(tmp_path, monkeypatch, caplog)
         raise TypeError("no such exporter")
 
     monkeypatch.setattr("torch.onnx.export", fail)
-    monkeypatch.setattr("c2f_hf.modeling.graphs._traced", {})
+    monkeypatch.setattr("c2f_hf.modeling.onnx.graphs._traced", {})
     train(corpus="example", output_dir=tmp_path, num_train_epochs=1, hidden_size=8, recombination=0)
     assert "no such exporter" in caplog.text and not [*tmp_path.glob("*.onnx")]
     assert Parser.from_pretrained(tmp_path)("call the function func")["sketch"]

@@ -10,9 +10,9 @@ import tomllib
 import pytest
 
 from c2f_hf import Parser, train
-from c2f_hf.languages.registry import LANGUAGES
-from tests.calls.support import PAIRS, TOOLS, dataset
+from c2f_hf.checkpoint.registry import LANGUAGES, language_class
 from tests.support import ROOT, TEXTS, nearly, run_python, save_tiny_bert, without
+from tests.tools.support import PAIRS, TOOLS, dataset
 
 FIXTURES = ROOT / "tests/fixtures"
 ABSENT = "c2f_hf torch transformers huggingface_hub tokenizers onnx numba wrapt xxhash".split()
@@ -114,7 +114,7 @@ def test_a_checkpoint_without_graphs_gets_them_and_only_sql_needs_sqlglot(c2f, t
 
 
 def test_a_language_whose_code_would_be_missing_is_refused(c2f, tmp_path, monkeypatch):
-    monkeypatch.setitem(LANGUAGES, "python", type("Mine", (LANGUAGES["python"],), {}))
+    monkeypatch.setitem(LANGUAGES, "python", type("Mine", (language_class("python"),), {}))
     monkeypatch.setattr(LANGUAGES["python"], "__module__", "mine")
     status, _, error = c2f("export", "--output-dir", tmp_path, "--name", "fine")
     assert status == 2 and "its language's code" in error

@@ -11,8 +11,8 @@ import sqlglot
 from sqlglot import exp
 
 from c2f_hf import C2FTokenizer
-from c2f_hf.runtime.options import Options
-from c2f_hf.runtime.request import Request
+from c2f_hf.schema.ranker import Ranker
+from c2f_hf.schema.request import Request
 from c2f_hf.search.beam_search import Hypothesis
 from c2f_hf.text.spans import NUM_STYLES, pack_span, read_span
 from tests.support import half_trained, on_torch
@@ -44,11 +44,11 @@ def copies(language, target, dialect=None, tries=400):
             span = pack_span(first, last, generator.choice([0, 0, *range(NUM_STYLES)]))
             choices[position] = first_span + span
             values.append(read_span(utterance, span, codec.language.kinds[kind]))
-        request = Request(utterance, codec.encode(utterance))
+        request = Request(codec, utterance, codec.encode(utterance))
         output = Hypothesis(-1.0, 0, 0, tuple(choices), (-1.0,), None)
-        request.consider([output], codec, [codec.language.is_well_formed], 1)
-        if (result := request.result(Options(), None))["valid"]:
-            yield result["output"], values
+        request.consider([output], Ranker(), [], 1)
+        if request.count_valid():
+            yield request.candidates[0].output, values
 
 
 def python_shape(code):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from c2f_hf import InputError
-from c2f_hf.languages.registry import LANGUAGES, detect_language
+from c2f_hf.checkpoint.registry import detect_language, language_class
 from tests.support import PAIRS, tiny
 
 TEXT = st.text("ab é'\"\\{}(%中\n", max_size=6)
@@ -83,11 +83,17 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.parametrize("literal", [r"'''\'", r"'''a\'''", "'''a'''"])
+def test_a_string_may_start_with_a_doubled_quote(literal):
+    language, query = language_class("sql")(), f"SELECT a FROM t WHERE b = {literal}"
+    assert language.join(*language.split(query)) == query
+
+
 @pytest.mark.parametrize("name", PAIRS)
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)
 @given(data=st.data())
 def test_split_then_join_keeps_the_program(name, data):
-    language, program = LANGUAGES[name].fit(PAIRS[name]), data.draw(PROGRAMS[name])
+    language, program = language_class(name).fit(PAIRS[name]), data.draw(PROGRAMS[name])
     sketch, values = language.split(program, "a b_2 17")
     assert " ".join(sketch).split() == sketch
     kinds = [language.kinds[kind] for kind in language.sketch_holes(sketch)]
@@ -136,13 +142,13 @@ def test_deep_nesting_is_refused_without_a_recursion_error(name, depth):
     opening, closing = {"json": "[]", "lambda": ("(f ", ")")}.get(name, ("f(", ")"))
     target = "SELECT " * (name == "sql") + opening * depth + "1" + closing * depth
     with pytest.raises(InputError, match=r"limit|nested"):
-        LANGUAGES[name]().split(target)
-    assert not LANGUAGES[name]().equal(target, PAIRS[name][0][1])
+        language_class(name)().split(target)
+    assert not language_class(name)().equal(target, PAIRS[name][0][1])
 
 
 @pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.parametrize("target", ["", "  ", "f(a", "( f ) )"])
 def test_ill_formed_targets_are_refused(name, target):
-    assert not LANGUAGES[name]().is_well_formed(target)
+    assert not language_class(name)().is_well_formed(target)
     with pytest.raises(InputError):
-        LANGUAGES[name]().split(target)
+        language_class(name)().split(target)

@@ -6,11 +6,11 @@ import random
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.data.corpora import get_corpus
+from c2f_hf.checkpoint.registry import detect_language, language_class
+from c2f_hf.corpora.named import get_corpus
 from c2f_hf.languages.language_lambda import _read
 from c2f_hf.languages.language_python import write_program
 from c2f_hf.languages.python_source import parse
-from c2f_hf.languages.registry import LANGUAGES, detect_language
 from tests.support import tiny
 
 
@@ -57,7 +57,7 @@ from tests.support import tiny
     ],
 )
 def test_sketch_and_layout(name, target, sketch, written):
-    language = LANGUAGES[name]()
+    language = language_class(name)()
     parts = language.split(target)
     assert " ".join(parts.sketch) == sketch
     assert language.join(*parts) == (written or target)
@@ -102,20 +102,20 @@ def test_sketch_and_layout(name, target, sketch, written):
     ],
 )
 def test_equality(name, one, same, different):
-    assert LANGUAGES[name]().equal(same, one)
-    assert not LANGUAGES[name]().equal(different, one)
+    assert language_class(name)().equal(same, one)
+    assert not language_class(name)().equal(different, one)
 
 
 def test_generic_structure_is_what_the_utterances_do_not_supply():
     pairs = [(f"weather in {c}", f"[GET [PLACE {c} ] ] :)") for c in ("new york", "lima", "lima")]
-    language = LANGUAGES["generic"].fit(pairs)
+    language = language_class("generic").fit(pairs)
     assert language.options == {"structure": ["GET", "PLACE"], "openers": "[{"}
     assert language.split(pairs[0][1], pairs[0][0]).values == ["new york"]
 
 
 def test_a_long_chain_of_operators_is_refused_cleanly():
     with pytest.raises(InputError):
-        LANGUAGES["python"]().split("+".join("a" * 5_000))
+        language_class("python")().split("+".join("a" * 5_000))
 
 
 @pytest.mark.parametrize("name", ["django", "conala"])
@@ -123,7 +123,7 @@ def test_every_python_target_survives_split_and_join(name, data_dir):
     def tree(code):
         return ast.dump(parse(code).tree).replace(", kind='u'", "")
 
-    corpus, language = get_corpus(name), LANGUAGES["python"]()
+    corpus, language = get_corpus(name), language_class("python")()
     for target in {target for split in corpus.splits for target in corpus.load(split).targets}:
         assert tree(language.join(*language.split(target))) == tree(target)
 
@@ -163,7 +163,7 @@ def test_a_head_that_always_has_two_children_is_decoded_with_two():
     ],
 )
 def test_a_remembered_layout_gives_what_laying_out_the_program_would(sketch):
-    language, generator = LANGUAGES["python"](), random.Random(0)
+    language, generator = language_class("python")(), random.Random(0)
     choices = {
         "NAME": ["a", "_0_", "_1_", "match", "case", "_", "None", "if", "ﬁ", "a b"],
         "NUMBER": ["0", "007", "1.", "0x1F", "1e3j", "9000019", "-1"],

@@ -4,8 +4,8 @@ import pytest
 from sqlglot.parser import Parser
 
 from c2f_hf import C2FTokenizer, InputError
-from c2f_hf.languages import sql_dialects
-from c2f_hf.languages.language_sql import SqlLanguage
+from c2f_hf.sql import sql_dialects
+from c2f_hf.sql.language_sql import SqlLanguage
 
 OPERATORS = "~* !~ @> <@ && @@ <-> ?| ?& #> #>> #- -> ->> || <=> << ^@".split()
 QUERIES = [f"SELECT a FROM t WHERE b {operator} '{{c}}'" for operator in OPERATORS] + [

@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from c2f_hf import C2FForSemanticParsing, InputError, Parser, checkpoint_path
-from c2f_hf.data.corpora import get_corpus
-from c2f_hf.modeling.graphs import trace
+from c2f_hf.checkpoint.graph_files import Graphs
+from c2f_hf.corpora.named import get_corpus
+from c2f_hf.modeling.onnx.graphs import trace
 from c2f_hf.runtime.batches import padded
-from c2f_hf.runtime.graph_network import GraphNetwork, Graphs
+from c2f_hf.runtime.graph_network import GraphNetwork
 from c2f_hf.search.replay import replay
 from c2f_hf.search.searching import search
 from tests.support import PAIRS, SENTENCES, TEXTS, generate, half_trained, on_torch, tiny

@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from c2f_hf import Parser
+from c2f_hf.checkpoint.locating import SHIPPED
 from c2f_hf.pages.introduction import introduce
-from c2f_hf.runtime.checkpoint import SHIPPED
 from tests.hub.loopback_hub import LoopbackHub, Repo
 from tests.support import MARKUP, ROOT, write_pairs
 from tests.tables.support import make_database

@@ -5,14 +5,14 @@ import pytest
 import transformers
 
 from c2f_hf import InputError, Parser, explain
-from c2f_hf.data.pairs import Pairs
 from c2f_hf.evaluation.errors import find_mistakes
 from c2f_hf.pages.report import _thresholds
+from c2f_hf.readers.pairs import Pairs
 from c2f_hf.syntax import C2FSyntaxTokenizer, C2FWithSyntax
 from c2f_hf.syntax.tokenization_syntax import Lexicon
-from tests.calls.support import NOW
 from tests.support import MARKUP, ROOT, tiny, write_pairs
 from tests.tables.support import ROWS, SCHEMA, make_database
+from tests.tools.support import NOW
 
 
 class Page(HTMLParser):

@@ -9,10 +9,10 @@ import pydantic
 import pytest
 
 from c2f_hf import Parser
-from tests.calls.support import NOW, TOOLS, call, tool
 from tests.serving.support import chat, parse, serving, user
 from tests.support import ROOT, nearly
 from tests.tables.support import make_database
+from tests.tools.support import NOW, TOOLS, call, tool
 
 BOTH = "mute and cool the garage"
 BOTH_CALLS = [call("volume", level=0), call("climate", mode="cool", room="Garage")]

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from c2f_hf import train
-from c2f_hf.data.pairs import Pairs
 from c2f_hf.evaluation.attachment import judged_arcs
 from c2f_hf.hub.loading import load_model
+from c2f_hf.readers.pairs import Pairs
 from c2f_hf.syntax.modeling_syntax import tree_layer_of
 from tests.support import PAIRS, ROOT, save_tiny_bert, write_pairs
 from tests.syntax.treebank import sentences, write_treebank

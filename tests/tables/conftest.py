@@ -1,6 +1,6 @@
 import pytest
 
-from c2f_hf.languages.language_tables import TableLanguage
+from c2f_hf.sql.language_tables import TableLanguage
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.database import Database
 from tests.tables.support import make_database

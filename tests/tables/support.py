@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from c2f_hf.languages.language_tables import TableLanguage
+from c2f_hf.sql.language_tables import TableLanguage
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.database import Database
 

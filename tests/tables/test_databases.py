@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.languages.language_tables import TableLanguage
+from c2f_hf.sql.language_tables import TableLanguage
 from c2f_hf.tables import catalog as reading
 from c2f_hf.tables import database, table_files
 from c2f_hf.tables.catalog import catalog_of

@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from c2f_hf import InputError, Parser, Split
-from c2f_hf.languages.language_sql import SqlLanguage
-from c2f_hf.languages.language_tables import TableLanguage
-from c2f_hf.languages.sql_schema import Name
+from c2f_hf.sql.language_sql import SqlLanguage
+from c2f_hf.sql.language_tables import TableLanguage
+from c2f_hf.sql.sql_schema import Name
 from c2f_hf.tables import catalog as reading
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.cells import Cells

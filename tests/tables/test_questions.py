@@ -6,18 +6,18 @@ from datetime import datetime
 
 import pytest
 
-from c2f_hf.data.distinctness import Distinctness
-from c2f_hf.data.made_up_queries import QueryMaker
-from c2f_hf.data.nested_queries import Nester, count_nested
-from c2f_hf.data.query_habits import Habits
-from c2f_hf.data.varied_queries import varied
-from c2f_hf.languages.sql_schema import Name
+from c2f_hf.augment.distinctness import Distinctness
+from c2f_hf.augment.made_up_queries import QueryMaker
+from c2f_hf.augment.nested_queries import Nester, count_nested
+from c2f_hf.augment.query_habits import Habits
+from c2f_hf.augment.varied_queries import varied
+from c2f_hf.schema.items import Link
+from c2f_hf.sql.sql_schema import Name
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.cells import Cells
 from c2f_hf.tables.database import Database
-from c2f_hf.tables.links import Link
-from c2f_hf.tables.table_codec import Filling, TableCodec
-from c2f_hf.tables.table_search import _cost
+from c2f_hf.tables.table_codec import TableCodec
+from c2f_hf.tables.table_filling import QueryFilling, _features
 from c2f_hf.text.spans import pack_span
 from c2f_hf.text.vocabulary import Vocabularies
 from c2f_hf.text.words import Utterance
@@ -74,12 +74,12 @@ def test_a_copy_comes_back_as_its_column_has_it(
     column, operator, copied, value, is_doubtful, codec
 ):
     question = codec.cut(f"show {copied}")
-    sketch = codec.encode_sketch(f"SELECT COLUMN FROM WHERE COLUMN {operator} VALUE")
+    places = codec.language.places(f"SELECT COLUMN FROM WHERE COLUMN {operator} VALUE".split())
     name = question.first_name + question.schema.places[column]
-    spans = [pack_span(name, name, 0)] * 2 + [pack_span(1, len(question) - 1, 0)]
-    first = len(codec.vocabularies.sketch) + len(codec.vocabularies.values)
-    found = codec.filled([*sketch, *(first + span for span in spans)], question).values[-1]
-    assert (found.value, found.cost > 0) == (value, is_doubtful)
+    filling = QueryFilling(codec, codec.language, question, places)
+    for span in [pack_span(name, name, 0)] * 2 + [pack_span(1, len(question) - 1, 0)]:
+        filling = filling.after(len(codec.vocabularies.values) + span)
+    assert (filling.values[-1].value, bool(filling.values[-1].flaw)) == (value, is_doubtful)
 
 
 def test_small_words_and_bare_digits_are_cells_only_as_typed():
@@ -112,7 +112,7 @@ def test_a_targets_values_are_traced_to_the_words_that_give_them(text, condition
 
 
 def test_made_up_pairs_run_reach_every_column_and_need_no_new_word_of_sql(codec, catalog, shop):
-    examples = [codec.worked(codec.cut(text), query) for text, query in PAIRS]
+    examples = [codec.aligned(codec.cut(text), query) for text, query in PAIRS]
     habits, chance, language = Habits.of(examples), random.Random(0), codec.language
     assert habits.listings["orders"] == (catalog.schema.labelled("orders.id"),)
     tables = [*catalog.schema.tables] * 150
@@ -141,8 +141,8 @@ def test_an_example_nests_where_its_column_has_the_same_things(language, shop, t
         ("which towns are small", "SELECT DISTINCT name FROM towns WHERE size < 5"),
         ("name the rivers", "SELECT name FROM rivers"),
     ]
-    examples = [codec.worked(codec.cut(text), query) for text, query in pairs]
-    nested = codec.worked(codec.cut("x"), f"SELECT size FROM towns WHERE name IN ({largest})")
+    examples = [codec.aligned(codec.cut(text), query) for text, query in pairs]
+    nested = codec.aligned(codec.cut("x"), f"SELECT size FROM towns WHERE name IN ({largest})")
     counts = [count_nested([nested] * k + examples * n) for k, n in ((1, 1), (2, 7), (2, 8))]
     assert counts == [0, 2, 0]
     nester, chance = Nester(examples, codec.language, catalog.cells), random.Random(0)
@@ -162,9 +162,9 @@ def test_a_subquery_prefers_a_column_with_the_cells_of_the_one_that_it_tests(inn
     )
     before = named("customers.name"), named("customers.city")
     places = codec.language.places(sketch)
-    filling = Filling(codec, codec.cut("x"), sketch, places, ("", ""), before)
-    costs = [_cost(filling, named(own)) for own in ("customers.city", "rivers.name", "orders.id")]
-    assert [cost > 0 for cost in costs] == [False, True, False]
+    filling = QueryFilling(codec, codec.language, codec.cut("x"), places, ("", ""), before)
+    found = [_features(filling, named(c)) for c in ("customers.city", "rivers.name", "orders.id")]
+    assert found == [{}, {"unlike_columns": 1}, {}]
 
 
 def test_distinct_follows_the_examples_in_which_it_matters(language, shop):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from c2f_hf.languages.sql_definitions import read_schema
+from c2f_hf.sql.sql_definitions import read_schema
 
 FROM_POSTGRES = r"""
 \restrict abc

@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from c2f_hf import InputError
-from c2f_hf.languages.language_tables import TableLanguage
+from c2f_hf.sql.language_tables import TableLanguage
 from c2f_hf.tables import database
 from c2f_hf.tables.database import Database, open_database
 from tests.tables.support import answer

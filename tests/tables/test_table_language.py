@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from c2f_hf import InputError, Split
-from c2f_hf.languages.language_tables import TableLanguage
-from c2f_hf.languages.sql_definitions import read_schema
-from c2f_hf.languages.sql_schema import Name, Schema, quoted
+from c2f_hf.sql.language_tables import TableLanguage
+from c2f_hf.sql.sql_definitions import read_schema
+from c2f_hf.sql.sql_schema import Name, Schema, quoted
 from c2f_hf.tables.catalog import catalog_of
 from c2f_hf.tables.database import Database
 

@@ -40,7 +40,9 @@ def parser(model):
 
 
 @pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
-def test_the_stored_checkpoint_parses_as_it_did(load, model, shop):
+@pytest.mark.parametrize("name", ["tables_2", "tables_3"])
+def test_the_stored_checkpoint_parses_as_it_did(load, name, shop):
+    model = ROOT / "tests/fixtures" / name
     expected = json.loads((model / "expected.json").read_text("utf-8"))
     assert load(model)(list(expected), database=shop) == nearly(expected.values(), rel=1e-3)
 

@@ -2,24 +2,12 @@
 
 from pathlib import Path
 
-import pytest
-
 from c2f_hf import checkpoint_path
 from tests.support import ROOT, blocks, run_c2f, run_python, shown_commands, without
 from tests.tables.support import make_database
 
-FETCH = """
-from c2f_hf import InputError, Parser
-try:
-    Parser.from_pretrained("wikisql")("who won", schema="CREATE TABLE t (winner)")
-except InputError as error:
-    print(error)
-"""
-
 
 def test_the_walk_gives_what_the_manual_shows(tmp_path, monkeypatch, online):
-    if "encoder" in run_python("-c", FETCH, env=online):
-        pytest.skip("needs to download the default encoder")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "scripts").symlink_to(ROOT / "scripts")
     make_database("library.sqlite", Path("scripts/databases/library/db.sql").read_text("utf-8"))

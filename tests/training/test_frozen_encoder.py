@@ -15,7 +15,8 @@ from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.hub.packaging import export
 from c2f_hf.modeling.pretrained_encoder import TRACEABLE, read_pieces
 from c2f_hf.text.words import Utterance
-from c2f_hf.training import parsing, pretrained
+from c2f_hf.training.ranker_fitting import HeldOut
+from c2f_hf.training.start import encoder as pretrained
 from tests.support import (
     PAIRS,
     SENTENCES,
@@ -43,15 +44,15 @@ LONG = "call the fox " * 30  # several windows
 def run(tmp_path_factory):
     """The folder of a run, and the requests that each fold trained on and was judged on."""
     folder, folds = tmp_path_factory.mktemp("frozen"), []
-    real = parsing.judge
+    real = HeldOut.judged
 
-    def judge(parser, pairs, *rest, **options):
-        folds.append((parser.codec.vocabularies.words.entries, pairs.utterances))
-        return real(parser, pairs, *rest, **options)
+    def judged(held):
+        folds.append((held.parser.codec.vocabularies.words.entries, held.pairs.utterances))
+        return real(held)
 
     pairs = [(f"{text} x{k}", target) for k, (text, target) in enumerate(CALLS)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parsing, "judge", judge)
+        patch.setattr(HeldOut, "judged", judged)
         settings = {"encoder": save_tiny_bert(folder / "bert"), "freeze_encoder": True, **QUICK}
         train(write_pairs(folder / "pairs.csv", pairs), output_dir=folder / "parser", **settings)
     return folder, folds
@@ -197,9 +198,7 @@ def test_by_default_a_few_pairs_teach_words_that_they_lack(tmp_path, online):
         "--validation-share=0",
         "--num-train-epochs=12",
     )
-    printed = run_c2f("train", *flags, env=online)
-    if "without an encoder" in printed:
-        pytest.skip(f"needs to download {pretrained.ENGLISH}")
+    assert "without an encoder" not in run_c2f("train", *flags, env=online)
     results = Parser.from_pretrained(folder)(["illuminate the nursery", "make the lounge hotter"])
     assert [json.loads(result["output"]) for result in results] == [
         {"name": "light_room", "arguments": {"room": "nursery"}},

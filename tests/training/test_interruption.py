@@ -14,7 +14,7 @@ import json, os, pathlib, shutil, signal, sys
 import torch._dynamo, c2f_hf.training.run  # an optimiser imports the first
 from c2f_hf import C2FConfig, C2FForSemanticParsing
 from c2f_hf.cli import main
-from c2f_hf.modeling.graphs import trace
+from c2f_hf.modeling.onnx.graphs import trace
 from c2f_hf.training.loop import Loop
 
 def run(folder, owner=None, method=None, call=0, number=None):

@@ -8,10 +8,10 @@ from safetensors.numpy import load_file
 from c2f_hf import C2FTokenizer, Parser, train
 from c2f_hf.hub.packaging import export
 from c2f_hf.text.privacy import looks_private
-from tests.calls.support import PAIRS, SMALL, TOOLS, call, dataset, tool
 from tests.support import run_python
 from tests.tables.support import PAIRS as QUERIES
 from tests.tables.support import make_database
+from tests.tools.support import PAIRS, SMALL, TOOLS, call, dataset, tool
 
 QUICK = SMALL | {"hidden_size": 8, "num_train_epochs": 1}
 TWICE = ["4111 7392 8163 5024", "zelda.quaint@mailbox.example", "DE89370400440532013000"]

@@ -17,7 +17,7 @@ from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.training import output, parsing
 from c2f_hf.training.batches import plan_epoch
 from c2f_hf.training.optimizer import AdamWithMuon
-from c2f_hf.training.warm_start import grow_model
+from c2f_hf.training.start.inherited_weights import grow_model
 from tests.support import PAIRS, tiny, write_pairs
 
 QUICK = {"num_train_epochs": 2, "hidden_size": 16, "embedding_size": 8, "recombination": 0}

@@ -1,0 +1,1 @@
+"""Pairs that are made up, to show what a few real ones seldom do."""

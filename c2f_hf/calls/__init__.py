@@ -1,1 +1,0 @@
-"""Tool calls: schemas, the values that a request gives, and decoding within both."""

@@ -1,1 +1,0 @@
-"""Users' files, named corpora, and checks on both."""

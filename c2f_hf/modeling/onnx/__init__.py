@@ -1,0 +1,1 @@
+"""Tracing the layers into the graphs that ONNX Runtime runs."""

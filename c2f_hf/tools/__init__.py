@@ -1,0 +1,1 @@
+"""Tools as a kind of schema: JSON Schema in, calls out. No torch."""

@@ -1,0 +1,1 @@
+"""Finding the numbers of a text, in digits or in words."""
