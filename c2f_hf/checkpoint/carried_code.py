@@ -41,8 +41,11 @@ def carried_code(entry: Path, *registered: str) -> Mapping[str, bytes]:
 def whole_code(language: str, kind: str) -> dict[str, bytes]:
     """What a model and its tokenizer carry together, for a language and a kind of schema."""
     modeling, language = Path(__file__).parent.parent / "modeling", f"language_{language}"
-    model = carried_code(modeling / "modeling_c2f.py", language)
-    return {**model, **carried_code(modeling / "tokenization_c2f.py", language, f"kind_{kind}")}
+    return {
+        **carried_code(modeling / "modeling_c2f.py"),
+        **carried_code(modeling / "configuration_c2f.py", language),
+        **carried_code(modeling / "tokenization_c2f.py", language, f"kind_{kind}"),
+    }
 
 
 def write_files(folder: str | os.PathLike[str], files: Mapping[str, bytes]) -> None:

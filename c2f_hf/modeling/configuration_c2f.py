@@ -6,7 +6,9 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from ..checkpoint.migrate import FORMAT_VERSION, migrated_config
+from ..checkpoint.registry import language_class
 from ..errors import InputError
+from ..text.language import Language
 from .saving import CarriesCode, PrivateByDefault
 
 TASK = "semantic-parsing"
@@ -111,6 +113,13 @@ class C2FConfig(CarriesCode, BaseConfig):
             self.auto_map = dict(_AUTO_MAP)
         if __name__.startswith("transformers_modules."):
             self.custom_pipelines = {task: dict(entry) for task, entry in _PIPELINES.items()}
+
+    def new_language(self) -> Language:
+        return language_class(self.language)(**self.language_options or {})
+
+    def registered_modules(self) -> list[str]:
+        """Not the model's, as transformers takes one model class for all configs of like code."""
+        return [f"language_{self.language}"]
 
     @property
     def target_embedding_size(self) -> int:

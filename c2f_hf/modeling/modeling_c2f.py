@@ -9,7 +9,6 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, GenerationMixin, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from ..checkpoint.registry import language_class
 from ..errors import InputError, UnsupportedOption
 from ..languages.grammar import Grammar
 from ..schema.items import SCHEMA_FIELDS
@@ -88,7 +87,7 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
 
     def __init__(self, config: C2FConfig) -> None:
         super().__init__(config)
-        language = language_class(config.language)(**config.language_options or {})
+        language = config.new_language()
         self.grammar = Grammar(language, config.sketch_tokens)
         self.utterance_encoder = self.new_encoder()
         self._stages_class: type[Stages] = OneStage if config.one_stage else TwoStages
@@ -158,11 +157,8 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         model.utterance_encoder.set_counts(word_counts)
         return model
 
-    def registered_modules(self) -> list[str]:
-        return [f"language_{self.config.language}"]
-
     def own_files(self) -> dict[str, bytes]:
-        files = super().own_files()
+        files = super().own_files() | self.config.own_files()
         if can_have_graphs(self.config) and (traced := trace(C2FForSemanticParsing, self.config)):
             files |= traced.graphs.files()
         return files

@@ -43,7 +43,7 @@ for path in sys.argv[2:]:
     model = AutoModelForSeq2SeqLM.from_pretrained(path, trust_remote_code=True)
     assert type(AutoModel.from_pretrained(path, trust_remote_code=True)) is type(model)
     ids = model.generate(**tokenizer(texts, padding=True, return_tensors="pt"))
-    model.save_pretrained(again := path + "-again")
+    model.save_pretrained(again := path + "-again/model")  # of one name for all languages
     tokenizer.save_pretrained(again)
     results[path] = pipeline("semantic-parsing", model=again, trust_remote_code=True)(texts)
     assert tokenizer.batch_decode(ids, source=texts) == [r["output"] for r in results[path]]
