@@ -1,7 +1,7 @@
 """How time and memory grow with a request, a schema and a table, at ten times the usual size.
 
 Each case runs in a process of its own. Time is the processor's, and memory is what Python and NumPy
-allocate at the peak, so neither depends on what else the machine is doing.
+allocate at the peak. Run it on an idle machine: other work stretches even processor time.
 """
 
 import argparse

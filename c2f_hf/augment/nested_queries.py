@@ -14,11 +14,11 @@ from ..sql.language_tables import TableLanguage
 from ..sql.sql_layout import ALIAS, COLUMN, VALUE
 from ..sql.sql_schema import Name
 from ..tables.cells import Cells
-from ..tables.grounding import words_of
 from ..tables.links import spoken
 from ..tables.table_codec import Example
 from ..text.language import Split, Token, apart
 from ..text.plurals import singular
+from ..text.spans import words_of
 
 _HABIT = 0.05  # of the examples
 _THE_THINGS = re.compile(

@@ -5,11 +5,10 @@ import random
 from ..sql.language_tables import TableLanguage
 from ..sql.sql_schema import NUMBER, TEXT, Name
 from ..tables.catalog import Catalog
-from ..tables.grounding import words_of
 from ..tables.links import spoken
 from ..tables.table_codec import Example
 from ..text.language import Split
-from ..text.spans import overlap
+from ..text.spans import overlap, words_of
 from .made_up_conditions import draw_cell
 
 _OTHER_COLUMN = 0.5  # the chance that a column which the question names is changed

@@ -13,6 +13,9 @@ from .hub_errors import hub_reason
 from .provenance import CONFIG_FILE, TOKENIZER_FILE, check_one_run
 
 GENERATION_FILE = "generation_config.json"
+CARD_NAME = "README.md"
+RUN_NAME = "training_run.json"
+LOG_NAME = "metrics.jsonl"
 SHIPPED = Path(__file__).parent.parent / "checkpoints"
 
 
@@ -33,7 +36,7 @@ def checkpoint_path(name: str = "django") -> str:
 
 def is_checkpoint_file(path: Path) -> bool:
     named = CONFIG_FILE, GENERATION_FILE, TOKENIZER_FILE, VOCAB_FILE, TOOLS_FILE, INDEX_FILE
-    is_of_run = path.name in ("README.md", "training_run.json", "metrics.jsonl")
+    is_of_run = path.name in (CARD_NAME, RUN_NAME, LOG_NAME)
     return path.name in named or is_of_run or path.suffix in (".safetensors", ".onnx", ".py")
 
 

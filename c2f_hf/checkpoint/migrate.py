@@ -87,7 +87,14 @@ def migrated_run(run: Mapping[str, Any]) -> tuple[Saved, Origin]:
         settings["encoder"] = "none"
     given = {k: v for k, v in identity.items() if k.isidentifier() and v is not None}
     settings |= {name: value for name, value in given.items() if name not in _PATHS}
-    return dict(run), Origin({"state_version": 1}, settings, _grown_as_typed, False, False, False)
+    return dict(run), Origin(
+        {"state_version": 1},
+        settings,
+        _grown_as_typed,
+        keeps_lessons=False,
+        takes_schemas=False,
+        labels_arcs=False,
+    )
 
 
 def _grown_as_typed(codec: Codec, pairs: Sequence[tuple[str, str]], copy_mode: str) -> Codec:

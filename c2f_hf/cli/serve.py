@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         from ..serving.app import Service
         from ..serving.batching import Batcher
+        from ..serving.hosts import LOCAL_HOSTS
         from ..serving.listening import new_server, serve
     except ModuleNotFoundError as error:
         raise InputError(f"the server needs {error.name}: install c2f_hf[serve]") from None
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
                 address,
                 _KEY_VARIABLE,
             )
-        hosts = [] if args.host in ("localhost", "127.0.0.1", "::1") else [args.host]
+        hosts = [] if args.host in LOCAL_HOSTS else [args.host]
         service = Service(Batcher(parser, defaults, args.max_queue), name, key, args.log_requests)
         serve(new_server(service.app(), [*hosts, *args.allow_host]), listener, "/v1")
     return 0

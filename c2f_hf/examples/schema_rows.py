@@ -27,18 +27,17 @@ AnyLanguage = TypeVar("AnyLanguage", bound=Language)
 
 def over_tables(language: Language, pairs: Pairs, database: str | PathLike[str] | None) -> Language:
     """For SQL with a database or a `schema` column, the language over those tables."""
-    sql_language = language
-    if isinstance(sql_language, SqlLanguage) and (database or pairs.schemas):
-        sql_language = (
-            sql_language
-            if isinstance(sql_language, TableLanguage)
-            else TableLanguage(dialect=sql_language.dialect)
+    if isinstance(language, SqlLanguage) and (database or pairs.schemas):
+        tabled = (
+            language
+            if isinstance(language, TableLanguage)
+            else TableLanguage(dialect=language.dialect)
         )
         if database:
-            return sql_language.on(catalog_of(open_database(database, sql_language)).schema)
+            return tabled.on(catalog_of(open_database(database, tabled)).schema)
         schemas = {*(pairs.schemas or ())}
-        return sql_language.on(read_schema(*schemas) if len(schemas) == 1 else None)
-    if isinstance(sql_language, TableLanguage) and not sql_language.tables:
+        return tabled.on(read_schema(*schemas) if len(schemas) == 1 else None)
+    if isinstance(language, TableLanguage) and not language.tables:
         raise InputError(f"{pairs.name}: the parser needs --database, or a `schema` column")
     return language
 

@@ -12,8 +12,6 @@ from ..errors import MAX_CHARACTERS, MAX_WORDS
 from ..evaluation.names import METRIC_NAMES
 from ..modeling.configuration_c2f import TASK, BaseConfig
 
-CARD_NAME = "README.md"
-
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _LOCAL_MODEL = 'model=".",  # this checkpoint\'s folder'
 _TASKS = {

@@ -8,10 +8,10 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, HfApi
 
 from ..checkpoint.hub_errors import hub_reason
-from ..checkpoint.locating import locate
+from ..checkpoint.locating import CARD_NAME, locate
 from ..errors import InputError
 from .access import check_private
-from .cards import CARD_NAME, card_for_hub
+from .cards import card_for_hub
 from .loading import load_model
 from .screening import screen_copy
 

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .refusals import Refusal
 
-_LOCAL = {"localhost", "127.0.0.1", "::1"}
+LOCAL_HOSTS = {"localhost", "127.0.0.1", "::1"}
 
 
 class OwnHostsOnly:
@@ -33,7 +33,7 @@ class OwnHostsOnly:
         await Response(body, 403, media_type="application/json")(scope, receive, send)
 
     def _foreign_header(self, scope: Scope) -> str | None:
-        headers, allowed = Headers(scope=scope), {*_LOCAL, scope["server"][0]}
+        headers, allowed = Headers(scope=scope), {*LOCAL_HOSTS, scope["server"][0]}
         host, port = _address("//" + headers.get("host", "localhost"))
         if host not in allowed | self._named:
             return "Host"

@@ -7,7 +7,7 @@ from ..schema.content_words import stems
 from ..sql.sql_abstraction import NUMERAL
 from ..sql.sql_layout import VALUE, Place
 from ..sql.sql_schema import DATE, FLAG, NUMBER, TEXT, Name
-from ..text.spans import overlap, unpack_span
+from ..text.spans import overlap
 from .links import spoken
 from .question import Question
 
@@ -97,8 +97,3 @@ def comparison_at(
 ) -> Comparison:
     column = None if place.compared is None else names[place.compared]
     return Comparison(question, place, column, earlier)
-
-
-def words_of(span: int) -> range:
-    first, last, _ = unpack_span(span)
-    return range(first, last + 1)

@@ -34,8 +34,7 @@ class SqlKind(SchemaKind):
         from .database import open_database  # here, so that a parser without one starts sooner
 
         opened = open_database(database, self.codec.language)
-        if not self.codec.language.is_over_tables:  # or reading its catalog would tell
-            opened.check()
+        opened.check()
         return GivenTables(opened, run)
 
     def link(self, text: str, schema: GivenTables, now: datetime) -> Request:

@@ -14,6 +14,7 @@ from ..search.beam_search import Hypothesis
 from ..sql.sql_definitions import read_schema
 from .catalog import Catalog, catalog_of
 from .cells import is_mended
+from .database import open_database
 from .kind_sql import GivenTables, SqlKind
 from .question import Question
 from .table_codec import TableCodec
@@ -66,11 +67,11 @@ class TableKind(SqlKind):
     ) -> GivenTables:
         if database is not None and schema is not None:
             raise InputError("give a database or a schema, not both")
-        given = super().schema(database, run)
-        if given.database:
-            return given._replace(catalog=catalog_of(given.database))
+        if database is not None:
+            opened = open_database(database, self.codec.language)
+            return GivenTables(opened, run, catalog_of(opened))
         tables = self.codec.language.known_tables if schema is None else read_schema(schema)
-        return given._replace(catalog=Catalog(tables))
+        return GivenTables(None, run, Catalog(tables))
 
     def items(self, schema: GivenTables) -> list[Item]:
         return [

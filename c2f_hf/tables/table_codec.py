@@ -19,12 +19,12 @@ from ..text.language import Split
 from ..text.pieces import MOST_PIECES
 from ..text.privacy import Private, Row
 from ..text.reader import Reader
-from ..text.spans import find_span, pack_span
+from ..text.spans import find_span, pack_span, words_of
 from ..text.vocabulary import END, PAD, UNKNOWN
 from ..text.words import NUM_FEATURES, Utterance, spelling_features
 from .catalog import Catalog
 from .cells import Cells
-from .grounding import comparison_at, words_of
+from .grounding import comparison_at
 from .links import spoken_names
 from .question import Question
 from .table_filling import QueryFilling

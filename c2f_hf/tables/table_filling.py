@@ -14,11 +14,11 @@ from ..sql.language_tables import TableLanguage
 from ..sql.sql_layout import COLUMN, TABLE, VALUE, Place
 from ..sql.sql_schema import DATE, TEXT, Name
 from ..text.codec import Codec
-from ..text.spans import overlap, pack_span
-from .grounding import Grounded, comparison_at, words_of
+from ..text.spans import overlap, pack_span, words_of
+from .grounding import Grounded, comparison_at
 from .question import Question
 
-Route = tuple[float, int, Features]  # between its log-probability and its features
+Option = tuple[float, int, "QueryFilling", Features]  # the fields of an `Extension`
 
 
 class QueryFilling(NamedTuple):
@@ -43,8 +43,8 @@ class QueryFilling(NamedTuple):
     def extensions(self, scores: HoleScores, count: int) -> Iterator[Extension]:
         is_name = self.place.kind in (COLUMN, TABLE)
         found = _names(self, scores.starts, count) if is_name else _values(self, scores.likeliest)
-        for log_prob, route, features in found:
-            if (after := self.after(route)).is_done:
+        for log_prob, route, after, features in found:
+            if after.is_done:
                 unused = {"unused_value": after.ignored(), "unused_column": after.unused_names()}
                 features = {**features, **{name: len(words) for name, words in unused.items()}}
             yield Extension(log_prob, route, after, features)
@@ -80,18 +80,19 @@ class QueryFilling(NamedTuple):
         return [words for words in self.question.evident_values if taken.isdisjoint(words)]
 
 
-def _values(filling: QueryFilling, likeliest: Iterable[tuple[float, int]]) -> Iterable[Route]:
+def _values(filling: QueryFilling, likeliest: Iterable[tuple[float, int]]) -> Iterable[Option]:
     """Routes that come to the same value add up, and the likeliest stands for them."""
-    found: dict[tuple[str, str | None], Route] = {}
+    found: dict[tuple[str, str | None], Option] = {}
     for log_prob, route in likeliest:
-        value, _, flaw = filling.after(route).values[-1]
+        after = filling.after(route)
+        value, _, flaw = after.values[-1]
         features = {flaw: 1, "doubtful_value": 1} if flaw else {}
-        total, route, _ = found.get((value, flaw), (-math.inf, route, features))
-        found[value, flaw] = min(float(np.logaddexp(total, log_prob)), 0.0), route, features
+        total, route, after, _ = found.get((value, flaw), (-math.inf, route, after, features))
+        found[value, flaw] = min(float(np.logaddexp(total, log_prob)), 0.0), route, after, features
     return found.values()
 
 
-def _names(filling: QueryFilling, starts: np.ndarray, count: int) -> Iterator[Route]:
+def _names(filling: QueryFilling, starts: np.ndarray, count: int) -> Iterator[Option]:
     """The likeliest names that the query can reach, or else the likeliest of all."""
     first, names = filling.question.first_name, filling.question.schema.names
     log_probs = starts[first : first + len(names)]
@@ -100,7 +101,7 @@ def _names(filling: QueryFilling, starts: np.ndarray, count: int) -> Iterator[Ro
     usable = list(islice((pair for pair in judged if "unwritable" not in pair[1]), count + 1))
     for k, features in usable or [(ranked[0], {"unwritable": 1})]:
         route = len(filling.codec.vocabularies.values) + pack_span(first + k, first + k, 0)
-        yield float(log_probs[k]), route, features
+        yield float(log_probs[k]), route, filling.after(route), features
 
 
 def _features(filling: QueryFilling, name: Name) -> Features:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import regex
 
-from .spans import unpack_span
+from .spans import words_of
 from .words import Utterance, spelling_features
 
 _SECRET = r"pass(?:word|code|phrase)|passwd|pwd|pin|secret|token|api[ _-]?key|cv[vc]|ssn|otp"
@@ -114,10 +114,10 @@ class Private:
             }
             in_values = set[int]()
             for value, span in spans:
-                first, last, _ = (0, -1, 0) if span is None else unpack_span(span)
                 if is_private := value in secrets or looks_private(value):
                     values.add(value)
-                (hidden if is_private else in_values).update(range(first, last + 1))
+                if span is not None:
+                    (hidden if is_private else in_values).update(words_of(span))
             for k, (word, *features) in enumerate(utterance.features()):
                 parts = [word, *(part for part in features if part.startswith(_AFFIXES))]
                 if any(map(str.isalnum, word)):

@@ -43,6 +43,11 @@ def unpack_span(span: Ids) -> tuple[Ids, Ids, Ids]:
     return words // MAX_WORDS, words % MAX_WORDS, span % NUM_STYLES
 
 
+def words_of(span: int) -> range:
+    first, last, _ = unpack_span(span)
+    return range(first, last + 1)
+
+
 def read_span(utterance: Utterance, span: int, kind: Kind) -> str:
     first, last, style = unpack_span(span)
     if first == last and kind.is_numeric and (numeral := _numeral(utterance, first, kind)):
@@ -63,8 +68,7 @@ def _numeral(utterance: Utterance, word: int, kind: Kind) -> str | None:
 def occurrences(route: int, aliases: Iterable[Sequence[int]], first_span: int) -> list[range]:
     """The words of each span that yields the value for which a route stands."""
     routes = [route, *(other for other, stands_for in aliases if stands_for == route)]
-    spans = [unpack_span(route - first_span) for route in routes if route >= first_span]
-    return [range(first, last + 1) for first, last, _ in spans]
+    return [words_of(route - first_span) for route in routes if route >= first_span]
 
 
 def allowed_ends(utterance: Utterance, kind: Kind, firsts: Iterable[int]) -> list[tuple[int, int]]:

@@ -16,17 +16,15 @@ from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from ..checkpoint.carried_code import whole_code
 from ..checkpoint.graph_files import INDEX_FILE, graph_file
+from ..checkpoint.locating import CARD_NAME, LOG_NAME, RUN_NAME
 from ..checkpoint.migrate import Origin, migrated_run
 from ..errors import InputError, first_line
-from ..hub.cards import CARD_NAME
 from ..modeling.one_stage import OneStage
 from ..modeling.stages import TwoStages
 from ..text.codec import TOOLS_FILE, VOCAB_FILE
 from .replacing import replace_together, settle
 
 STATE_NAME = "training_state.safetensors"
-RUN_NAME = "training_run.json"
-LOG_NAME = "metrics.jsonl"
 
 _STAGING, _LOCK = ".staging", ".lock"
 _GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
