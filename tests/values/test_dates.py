@@ -3,16 +3,19 @@
 import random
 import re
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from c2f_hf.values.dates import zones
 from c2f_hf.values.dates.formats import FORMATS, find_dates
-from c2f_hf.values.dates.iso import is_iso, same_time
+from c2f_hf.values.dates.iso import is_iso, same_time, zoned
 from c2f_hf.values.dates.samples import sample_phrase
 from c2f_hf.values.locales import Locale
 from tests.support import run_python, without
 
 NOW = datetime(2027, 3, 10, 9)
+IN_PARIS = NOW.replace(tzinfo=ZoneInfo("Europe/Paris"))
 
 # Brackets mark each phrase. Its readings are joined by "/", or are "?" if it has none.
 # This year's dates are written without it.
@@ -75,10 +78,30 @@ DATES = """
     <the Friday before Christmas> | 12-24
     <three days before April 2> | 03-30
     <Friday> after work | 03-12/03-05
-    <March 13> to <15> | 03-13/2026-03-13 03-15
+    <March 13> to <15> | 03-13/2026-03-13 03-15/2026-03-15
     <3>-<5 April 2028> | 2028-04-03 2028-04-05
     <Dec 28> to <Jan 3, 2029> | 2028-12-28 2029-01-03
-    from <Monday> to <Friday> | 03-15/03-08 03-19
+    from <Monday> to <Friday> | 03-15/03-08 03-19/03-12
+    <Monday> and <Friday> | 03-15/03-08 03-19/03-05
+    <the 2nd> to <the 5th> | 04-02/03-02 04-05/03-05
+    from <today> to <Monday> | 03-10 03-15
+    <Friday>, <Saturday> | 03-12/03-05 03-13/03-06
+    <today>, <Friday> or <Saturday> | 03-10 03-12/03-05 03-13/03-06
+    <today>, <tomorrow>, <Friday> | 03-10 03-11 03-12/03-05
+    <tomorrow, Thursday> | 03-11
+    <today, Wednesday in the morning> | 03-10
+    <Tuesday the 16th> | 03-16/02-16
+    <Tuesday morning, March 23> | 03-23
+    <Monday the 16th> | ?
+    <Sunday 20 March> | ?
+    <tomorrow, Friday> | ?
+    <today, Monday> | ?
+    <Friday, tomorrow> | ?
+    <tomorrow, Friday 12 March> | ?
+    <March 16, a Monday> | ?
+    <in two days, Monday> | ?
+    <tomorrow, Saturday>, at 7pm | ?
+    <Monday> at 3pm on <the 16th> | ? ?
     move it from <Friday> to <Thursday> | 03-12/03-05 03-11/03-04
     <31 February> | ?
     <Thursday 12 March> | ?
@@ -185,7 +208,86 @@ DATE_TIMES = """
     <2 hours before Friday at 5pm> | ?
     <next week at 5pm> | ?
     <31 February at noon> | ?
-    <2027-03-12T19:30+02:00> | ?
+    <tomorrow (Thursday) at 7pm> | 03-11T19:00
+    <Monday (March 15) at 3pm> | 03-15T15:00
+    <tomorrow, Saturday, at 7pm> | ?
+    <today, Monday> | ?
+"""
+
+# In Paris, whose clocks go forward on 28 March. Those of the US do on the 14th.
+ZONED_TIMES = """
+    <3pm EST> | 21:00
+    <3pm et> | 21:00
+    the <3pm ET> meeting | 21:00
+    <3pm Eastern Standard Time> | 21:00
+    <3pm EST (UTC-5)> | 21:00
+    <3pm CST> | 22:00
+    <9am Pacific> | 18:00
+    <18:00 UTC> | 19:00
+    <18:00 WET> | 19:00
+    <1432Z> | 15:32
+    <10 CET> | 10:00/22:00
+    <8 EST in the morning> | 14:00
+    <14:00 UTC+2> | 13:00
+    <14:00 GMT+5:30> | 09:30
+    <8pm London time> | 21:00
+    <5pm in new york time> | 23:00
+    <3pm São Paulo time> | 19:00
+    <7pm Europe/Paris> | 19:00
+    <UTC 14:00> | 15:00
+    <3pm EST> on March 20 | 20:00
+    <3pm EST> on July 5 | 21:00
+    <3pm tomorrow EST> | 21:00
+    <3> to <5pm EST> | 21:00 23:00
+    <3pm EST> or at <4pm> | 21:00 22:00
+    <14:00 UTC>-<15:00 UTC> | 15:00 16:00
+    from <now> to <5pm EST> | 09:00 23:00
+    remind me at <2pm> about the <5pm EST> call | 14:00 23:00
+    <3pm local time> | 15:00
+    <3pm my time> | 15:00
+    <8pm EST> | ?
+    at <7 EST> | ?
+    <7am Tokyo time> | ?
+    next week at <3pm EST> | ?
+    <3pm IST> | ?
+    <3pm Narnia time> | ?
+    <3pm Eastern Australia time> | ?
+    <3pm Europe/Narnia> | ?
+    <3pm their time> | ?
+    <14:00 UTC+25> | ?
+    at <7> eat | 19:00/07:00
+    AT <7> EAT | 19:00/07:00
+    at <5> west wing | 17:00/05:00
+    at <3> et al | 15:00/03:00
+    a <3pm> CT scan | 15:00
+    at <5pm> in Central London | 17:00
+    at <5pm> in NYC | 17:00
+    at <5pm> art time | 17:00
+    at <3pm> next time | 15:00
+    Departure time <19:00> | 19:00
+    12 pt font |
+    write off 2 WAT-5050 |
+"""
+
+ZONED_DATE_TIMES = """
+    <8pm EST> | 03-11T02:00
+    <11pm Honolulu time> | 03-10T10:00
+    <4pm Tokyo time> | 03-11T08:00
+    <July 5 at 3pm EST> | 07-05T21:00
+    <July 5 at 3pm GMT> | 07-05T17:00
+    <3pm Friday London time> | 03-12T16:00
+    <tomorrow, Tokyo time, at 9pm> | 03-11T13:00
+    <2027-03-12T19:30+02:00> | 03-12T18:30
+    <2027-03-12T09:30-05:00> | 03-12T15:30
+    <2027-03-12T09:30:00.5-0500> | 03-12T15:30:00
+    <2027-03-12 19:30:00Z> | 03-12T20:30:00
+    <2027-03-12 09:00>-<10:00> | 03-12T09:00 03-12T10:00
+    <October 31 at 00:30 UTC> | 10-31T02:30
+    <October 31 at 01:30 UTC> | 10-31T02:30+01:00
+    <March 14 at 2:30am ET> | ?
+    <November 7 at 1:30am ET> | ?
+    <tomorrow at 3pm IST> | ?
+    <9999-12-31T23:30-05:00> | ?
 """
 
 DURATIONS = """
@@ -236,10 +338,10 @@ def rows(format, table):
     return [(format, *map(str.strip, row.split("|"))) for row in table.strip().splitlines()]
 
 
-def read(marked, format, locale="en-US"):
+def read(marked, format, locale="en-US", now=NOW):
     """The text marked again with what is found in it, and the readings, as in the tables."""
     text = re.sub("[<>]", "", marked)
-    phrases = find_dates(text, format, NOW, Locale.named(locale))
+    phrases = find_dates(text, format, now, Locale.named(locale))
     for start, end, _ in reversed(phrases):
         text = f"{text[:start]}<{text[start:end]}>{text[end:]}"
     values = " ".join("/".join(phrase.readings.values()) or "?" for phrase in phrases)
@@ -258,8 +360,51 @@ def test_worked_answers(format, marked, values):
 
 
 @pytest.mark.parametrize(
+    ("format", "marked", "values"), rows("time", ZONED_TIMES) + rows("date-time", ZONED_DATE_TIMES)
+)
+def test_a_zone_is_applied(format, marked, values):
+    assert read(marked, format, now=IN_PARIS) == (marked, values)
+
+
+@pytest.mark.parametrize(
+    ("locale", "marked", "values"),
+    [
+        ("en-GB", "<3pm CST>", "?"),
+        ("en-GB", "<3pm BST> on July 5", "16:00"),
+        ("de", "um <15 Uhr UTC>", "16:00"),
+        ("de", "um <15 Uhr> ist es", "15:00"),
+        ("fr", "à <19h30> est la fête", "19:30"),
+    ],
+)
+def test_the_locale_settles_a_zone(locale, marked, values):
+    assert read(marked, "time", locale, IN_PARIS) == (marked, values)
+
+
+def test_a_naive_now_converts_a_date_time_but_no_time():
+    assert read("<3pm EST> or <4pm my time>", "time") == ("<3pm EST> or <4pm my time>", "? 16:00")
+    (phrase,) = find_dates("tomorrow at 3pm EST", "date-time", NOW, Locale())
+    moment = zoned(datetime.fromisoformat(phrase.readings["afternoon"]), None)
+    assert moment == datetime.fromisoformat("2027-03-11T20:00Z")
+
+
+def test_only_a_place_s_name_loads_the_zone_list(monkeypatch):
+    zones._listed_keys.cache_clear()
+    monkeypatch.setattr(zones, "available_timezones", pytest.fail)
+    for text in [
+        "what time is it at 5",
+        "3pm EST",
+        "9am Pacific time",
+        "at 3 next time",
+        "2 my time",
+    ]:
+        assert find_dates(text, "time", IN_PARIS, Locale())
+
+
+@pytest.mark.parametrize(
     ("format", "text", "tags"),
     [
+        ("date", "March 5", ["ahead", "past"]),
+        ("date", "the 2nd", ["ahead", "past"]),
         ("date", "Friday", ["ahead", "past"]),
         ("date", "next Friday", ["ahead", "week after"]),
         ("date", "yesterday", ["past"]),
@@ -325,7 +470,8 @@ def test_any_text_gives_ordered_phrases_of_iso_values():
     pieces = (
         "at in on to from for the of a and half quarter past before after next last ago day week "
         "hour h minute years tonight Friday sat May March noon pm am 0 1 5 12 31 1/0 1/2 ½ 7:30 "
-        "2027 9999-12-31 0001-01-01 99999999999 3rd twenty second oh hundred point - , . ' İ ² PT1H"
+        "2027 9999-12-31 0001-01-01 99999999999 3rd twenty second oh hundred point - , . ' İ ² "
+        "PT1H EST UTC + Z ( ) T London time Europe/Paris tomorrow"
     ).split()
     texts = [
         generator.choice(["", " ", " "]).join(generator.choices(pieces, k=8)) for _ in range(400)
@@ -333,7 +479,7 @@ def test_any_text_gives_ordered_phrases_of_iso_values():
     for text in [*texts, "", "9" * 5000 + " days", "the day after " * 200, "1 to " * 200]:
         for format in FORMATS:
             end = 0
-            for phrase in find_dates(text, format, NOW, Locale()):
+            for phrase in find_dates(text, format, IN_PARIS, Locale()):
                 assert end <= phrase.start < phrase.end <= len(text), text
                 assert all(is_iso(format, value) for value in phrase.readings.values()), text
                 end = phrase.end

@@ -7,6 +7,7 @@ from .calendar_words import DAY, MONTHS, WEEKDAYS
 from .durations import duration_at
 from .rules import Found, Match, Rules, group
 from .wording import Wording
+from .zones import Zone, zone_at
 
 HOUR = 3600
 # The hours at which each part of the day starts and ends. The night runs on into the next day.
@@ -37,6 +38,7 @@ _RANGE_FOLLOWS = re.compile(
     r"(?:to|-|until|through|and|or) "
     r"(?:\d\d?(?:[:. ]\d\d)? (?:am|pm|oclock)|\d\d?:\d\d|noon|midnight) "
 )
+_RANGE_END = re.compile(r"(?:to|-|until|through|and|or) \d\d? ")
 # After these, "for 4" counts people.
 _BOOKED = frozenset(
     "table tables room rooms reservation reservations booking ticket tickets seats party dinner "
@@ -49,6 +51,7 @@ class Clock(NamedTuple):
     has_seconds: bool = False
     may_be_a_count: bool = False
     is_repeated: bool = False  # whether it is the second such time, as the clocks go back
+    zone: Zone | None = None  # if one was said
 
     def during(self, part: str) -> "Clock":
         """Only the times that lie in a part of the day, if any do."""
@@ -61,15 +64,21 @@ _RULES = Rules(Clock(()))
 
 
 def clock_at(place: int, wording: Wording, ends_a_range: bool = False) -> Found[Clock] | None:
-    """The longest time of day at a place, with the part of the day said next to it."""
+    """The longest time of day at a place, with the part of the day and the zone next to it."""
     found = _offset_at(place, wording) or _RULES.at(place, wording)
     found = found or _bare_hour_at(place, wording, ends_a_range)
     if not found:
         return None
-    after = _PART_AFTER.match(wording.text, found.end)
+    zone = zone_at(found.end, wording)
+    end = zone.end if zone else found.end
+    if after := _PART_AFTER.match(wording.text, end):
+        zone = zone or zone_at(after.end(), wording)
+        end = after.end()
     part = after or _PART_BEFORE.search(wording.text, max(place - 40, 0), place)
     clock = found.value.during(part["part"]) if part else found.value
-    return Found(clock, after.end() if after else found.end)
+    if zone:
+        return Found(clock._replace(zone=zone.value, may_be_a_count=False), max(end, zone.end))
+    return Found(clock, end)
 
 
 def _clock(hour: str, minute: str = "", second: str = "", meridiem: str = "") -> Clock:
@@ -112,12 +121,22 @@ def _is_a_time(place: int, end: int, wording: Wording, needs_a_cue: bool = True)
         return False
     if _TIME_FOLLOWS.match(wording.text, end) or _RANGE_FOLLOWS.match(wording.text, end):
         return True
+    if _has_zone(end, wording):
+        return True
     if cue in _CUES:
         is_address = wording.word(end, 1) in ("street", "st", "avenue", "ave", "road", "lane")
         return not wording.has_measure(end) and not (is_address and wording.has_noun(end))
     is_made = cue == "it" and wording.word(place, -2) == "make"
     is_cued = not needs_a_cue or cue in _WEAK_CUES or cue in _DAY_WORDS or is_made
     return is_cued and not wording.has_noun(end)
+
+
+def _has_zone(end: int, wording: Wording) -> bool:
+    """Whether a zone marks the number that ends here as a time: "10 CET", "3 to 5 CET"."""
+    range_end = _RANGE_END.match(wording.text, end)
+    place = range_end.end() if range_end else end
+    is_next = wording.word(place).isalpha() and wording.word(place) != "in"
+    return is_next and bool(zone_at(place, wording, must_be_plain=True))
 
 
 def _bare_hour_at(place: int, wording: Wording, ends_a_range: bool) -> Found[Clock] | None:
@@ -127,9 +146,9 @@ def _bare_hour_at(place: int, wording: Wording, ends_a_range: bool) -> Found[Clo
     end = wording.next_place(place)
     if not _is_a_time(place, end, wording, needs_a_cue=not ends_a_range):
         return None
-    if cue in ("for", "to") and not ends_a_range and not 1 <= int(word) <= 12:
-        return None
-    if cue == "for" and wording.word(place, -2) in _BOOKED:
+    is_large = cue in ("for", "to") and not ends_a_range and not 1 <= int(word) <= 12
+    is_booked = cue == "for" and wording.word(place, -2) in _BOOKED
+    if (is_large or is_booked) and not _has_zone(end, wording):
         return None
     if re.compile(r"(?:to|-|and|or) \d+ ").match(wording.text, end):  # "from 3 to 5 people"
         far = wording.next_place(wording.next_place(end))
@@ -220,6 +239,7 @@ def _run_together(match: Match, wording: Wording) -> Clock | None:
     is_said = wording.is_in_words(match.start())
     may_be_a_year = hour in ("19", "20") and not is_said and cue != "at"
     is_likely = hour[0] == "0" or (cue == "at" and minute > 0) or (is_round and not may_be_a_year)
+    is_likely = is_likely or _has_zone(match.end(), wording)
     needs_a_cue = hour[0] != "0" and not is_said
     if not is_likely or not _is_a_time(match.start(), match.end(), wording, needs_a_cue):
         return None
@@ -277,7 +297,6 @@ def _minutes_last(match: Match, wording: Wording) -> Clock | None:
 
 
 _RULES.refuses(
-    r"\d\d:[\d:.]+(?:z|[-+]\d\d:?\d\d)",  # its value isn't the local time that it shows
     r"\d+[:.]\d+ (?:am|pm)|\d+:[\d:]+",
     "(?:the )?(?:end of (?:the )?(?:work )?day|close of business)|eod|cob",
     "lunchtime|dinnertime|bedtime|sunrise|sunset|dawn|dusk|1th thing|soon|asap|(?:the )?same time",

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from .calendar_dates import RANGE_LINK
-from .calendar_words import DAY
+from .calendar_dates import RANGE_LINK, WEEKDAY
+from .calendar_words import DAY, MONTHS, WEEKDAYS
 from .clock_times import HOUR, Clock, clock_at
-from .days import Day, day_at, range_end_at
+from .days import Day, day_at, on_weekday, range_end_at
 from .durations import from_now_at
 from .wording import Wording
+from .zones import LOCAL, zone_at, zone_before
 
 _LONGEST_RANGE = 8 * HOUR  # beyond it, "from 7 to 6pm" is more likely a change of time
 _LINK = re.compile(f"{RANGE_LINK} ")
@@ -20,7 +21,11 @@ _DAY_THEN_TIME = re.compile(
     r"(?:[,(\-] |'s |t )?(?:starting |say |sometime )?(?:(?:at|by|for|from|between|before|after) )?"
     "(?:(?:about|around|exactly|like) )?"
 )
-_TIME_THEN_DAY = re.compile(r"(?:sharp |ish |[a-z]{1,3}t )?(?:[,(\-] )?(?:on |for |of )?")
+_TIME_THEN_DAY = re.compile(r"(?:sharp |ish )?(?:[,(\-] )?(?:on |for |of )?")
+_LIST_LINK = re.compile(f"(?:(?:, )?{RANGE_LINK} |, )(?:at |on )?")
+_NEXT_IN_LIST = re.compile("(?:(?:, )?(?:and|or) |, )(?:on )?")
+_SAME_DAY = re.compile(r"(?:[,(] )?(?:(?:which|that) (?:is|'s) )?(?:on |a )?")
+_LED_BY_A_WEEKDAY = re.compile(f"(?:(?:this coming|this|next|last) )?{WEEKDAY} ")
 _OTHER_CLAUSE = re.compile(r"\b(?:to|about|that) ")
 _HINTS = {"morning": "wake|breakfast|(?<!good )morning", "evening": "dinner|supper|evening"}
 
@@ -35,6 +40,7 @@ class Mention:
     clock: Clock | None = None
     partner: "Mention | None" = None  # a time's day, or a day's time
     follows: "Mention | None" = None  # the start of the range that this time ends
+    zone_end: int = 0  # where a time's zone ends, if its day is between them
 
 
 def find_mentions(wording: Wording) -> list[Mention]:
@@ -43,6 +49,8 @@ def find_mentions(wording: Wording) -> list[Mention]:
     clocks = [m for m in mentions if m.clock and not m.day]
     if any(m.clock and not m.clock.may_be_a_count for m in clocks):
         mentions = [m for m in mentions if not (m.clock and m.clock.may_be_a_count)]
+    _check_days_around_times(mentions, wording)
+    _share_zones(mentions, wording)
     _pair_neighbours(mentions, wording)
     _pair_others(mentions, wording)
     for mention in mentions:
@@ -70,9 +78,110 @@ def _scan(wording: Wording) -> list[Mention]:
         last = mentions[-1] if mentions else None
         linked = last if last and _LINK.fullmatch(wording.text, last.end, place) else None
         mention = _mention_at(place, wording, linked, is_move)
-        mentions += [mention] if mention else []
-        place = mention.end if mention else wording.next_place(place)
+        if not mention:
+            place = wording.next_place(place)
+            continue
+        mentions.append(mention)
+        _merge_restated_day(mentions, wording)
+        place = _take_zone(mentions, wording)
     return mentions
+
+
+def _merge_restated_day(mentions: list[Mention], wording: Wording) -> None:
+    """Make one of the last two, if they say a day twice: "tomorrow, Thursday"."""
+    if len(mentions) < 2:
+        return
+    first, second = mentions[-2:]
+    gap = _SAME_DAY.fullmatch(wording.text, first.end, second.start)
+    if not gap or not (day := _agreed_day(first, second, wording)):
+        return
+    is_bracketed = "(" in gap[0] and wording.word(second.end) == ")"
+    if not day.dates and gap[0] == ", " and _ends_in_a_list(mentions, wording):
+        return
+    end = wording.next_place(second.end) if is_bracketed else second.end
+    mentions[-2:] = [Mention(first.start, end, day)]
+
+
+def _ends_in_a_list(mentions: list[Mention], wording: Wording) -> bool:
+    """Whether the last two are among three days or more: "today, Friday or Saturday"."""
+    link = _NEXT_IN_LIST.match(wording.text, mentions[-1].end)
+    if link and day_at(link.end(), wording):
+        return True
+    before = mentions[-3] if len(mentions) > 2 else None
+    return bool(before and before.day and wording.text[before.end : mentions[-2].start] == ", ")
+
+
+def _check_days_around_times(mentions: list[Mention], wording: Wording) -> None:
+    """In "Monday at 3pm on the 16th", both days are the time's."""
+    for k, (first, time, second) in enumerate(
+        zip(mentions, mentions[1:], mentions[2:], strict=False)
+    ):
+        if time.day or not (day := _agreed_day(first, second, wording)):
+            continue
+        has_another_time = any(
+            m.clock for m in mentions[max(k - 1, 0) : k] + mentions[k + 3 : k + 4]
+        )
+        is_joined = are_joined(first, time, wording) and are_joined(time, second, wording)
+        if is_joined and not has_another_time:
+            first.day = second.day = day
+
+
+def _agreed_day(first: Mention, second: Mention, wording: Wording) -> Day | None:
+    """What a weekday and a date both allow. None if the two are anything else."""
+    text = wording.text
+    named, other = (
+        (first, second) if _LED_BY_A_WEEKDAY.match(text, first.start) else (second, first)
+    )
+    weekday = _LED_BY_A_WEEKDAY.match(text, named.start)
+    if not weekday or not named.day or not other.day or other.clock or not other.day.dates:
+        return None
+    words, other_words = (text[m.start : m.end].split() for m in (named, other))
+    if {*other_words} & {*WEEKDAYS} or wording.word(second.end) in ("'s", "is"):
+        return None
+    if _has_a_date(words) and _has_a_date(other_words):  # "March 5, Friday March 12"
+        return None
+    dates = on_weekday(other.day.dates, weekday["weekday"], wording.today)
+    is_bare = words[0] in WEEKDAYS and {*words[1:]} <= {named.day.part, "in", "the", "at"}
+    dates = tuple(day for day in dates if is_bare or day in named.day.dates)
+    return Day(dates, named.day.part or other.day.part)
+
+
+def _has_a_date(words: list[str]) -> bool:
+    return any(word in MONTHS or word[0].isdecimal() for word in words)
+
+
+def _take_zone(mentions: list[Mention], wording: Wording) -> int:
+    """Give the last time a zone said before it or after its day. Returns where the scan goes on."""
+    last, before = mentions[-1], mentions[-2] if len(mentions) > 1 else Mention(0, 0)
+    if last.clock and not last.clock.zone:
+        earliest = max(m.zone_end for m in mentions[-3:])
+        if leading := zone_before(last.start, max(before.end, earliest), wording):
+            last.clock, last.start = last.clock._replace(zone=leading[0]), leading[1]
+    elif before.clock and not before.clock.zone and are_joined(before, last, wording):
+        zone = zone_at(last.end, wording)
+        if zone:
+            before.clock = before.clock._replace(zone=zone.value, may_be_a_count=False)
+            before.zone_end = zone.end
+    return max(last.end, before.zone_end)
+
+
+def _share_zones(mentions: list[Mention], wording: Wording) -> None:
+    """In "3 to 5pm EST" or "Friday at 3pm EST or Monday at 4", both times are in that zone."""
+    if not any(mention.clock and mention.clock.zone for mention in mentions):
+        return
+    runs = [mentions[:1]]
+    for first, second in pairwise(mentions):
+        is_listed = _LIST_LINK.fullmatch(wording.text, first.end, second.start)
+        if not is_listed and not are_joined(first, second, wording):
+            runs.append([])
+        runs[-1].append(second)
+    for run in runs:
+        for order in (run[::-1], run):
+            zone = None
+            for mention in order:
+                if mention.clock and not mention.day:
+                    zone = mention.clock.zone or zone
+                    mention.clock = mention.clock._replace(zone=zone)
 
 
 def _mention_at(
@@ -82,7 +191,7 @@ def _mention_at(
     found = [_from_now_at(place, wording)]
     day = None
     if linked and linked.day and linked.day.dates and linked.day.dates[0].year < 9999:
-        day = range_end_at(place, wording, linked.day.dates[0], is_move)
+        day = range_end_at(place, wording, linked.day, is_move)
     if day := day or day_at(place, wording):
         found.append(Mention(place, day.end, day=day.value))
     follows = linked if linked and not linked.day else None
@@ -114,9 +223,8 @@ def _from_now_at(place: int, wording: Wording) -> Mention | None:
 
 def _instant(start: int, end: int, moment: datetime, has_seconds: bool = False) -> Mention:
     time = moment.hour * HOUR + moment.minute * 60 + moment.second * has_seconds
-    return Mention(
-        start, end, Day((moment.date(),)), Clock((time,), has_seconds, is_repeated=moment.fold > 0)
-    )
+    clock = Clock((time,), has_seconds, is_repeated=moment.fold > 0, zone=LOCAL)
+    return Mention(start, end, Day((moment.date(),)), clock)
 
 
 def _pair_neighbours(mentions: list[Mention], wording: Wording) -> None:

@@ -39,6 +39,7 @@ _BARE_DAY = re.compile(rf"(?:the )?(\d\d?)(?:th)?{NOT_A_TIME} (?!\d\d )")
 class Day(NamedTuple):
     dates: Dates  # the likeliest first; none if it can't be read
     part: str = ""  # such as "morning"
+    past_end: date | None = None  # where the range that it ends would end, had it begun in the past
 
 
 _RELATIVE = Rules[Dates](())
@@ -63,11 +64,29 @@ def day_at(place: int, wording: Wording, shifts: int = _MAX_SHIFTS) -> Found[Day
     return Found(Day(dates, part["part"] if part else ""), after.end() if after else end)
 
 
-def range_end_at(place: int, wording: Wording, first: date, is_move: bool) -> Found[Day] | None:
-    """The day that ends a range from `first`, if it is read differently there.
+def range_end_at(place: int, wording: Wording, start: Day, is_move: bool) -> Found[Day] | None:
+    """The day that ends a range from `start`, if it is read differently there.
 
     A move, as in "change it from Friday to Thursday", may go back.
     """
+    found = _range_end_at(place, wording, start.dates[0], is_move)
+    past = start.past_end or start.dates[-1]
+    if not found or past >= start.dates[0] or start.dates[0] == wording.today:
+        return found
+    is_a_list = wording.word(place, -1) in ("and", "or") and "between" not in wording.words
+    if is_a_list and wording.word(place) in WEEKDAYS:
+        past = wording.today - timedelta(8)  # from which each weekday comes to its latest
+    earlier = _range_end_at(place, wording, past, is_move) or found
+    return Found(found.value._replace(past_end=next(iter(earlier.value.dates), None)), found.end)
+
+
+def on_weekday(dates: Dates, weekday: str, today: date) -> Dates:
+    """Those that fall on a weekday. A far date that isn't the likeliest does so only by chance."""
+    likely = [day for day in dates if day == dates[0] or abs((day - today).days) < 183]
+    return tuple(day for day in likely if WEEKDAYS[day.weekday()] == weekday)
+
+
+def _range_end_at(place: int, wording: Wording, first: date, is_move: bool) -> Found[Day] | None:
     found, bare = day_at(place, wording), _BARE_DAY.match(wording.text, place)
     if bare and (not found or found.end == bare.end()) and not wording.has_noun(bare.end()):
         number, later = int(bare[1]), first.replace(day=1) + timedelta(31)
@@ -90,12 +109,11 @@ def _calendar_date_at(place: int, wording: Wording) -> Found[Dates] | None:
     if not found:
         return CALENDAR.at(place, wording) if named else None
     dates, end = found
+    if named and "(" in named[0] and wording.word(end) == ")":
+        end = wording.next_place(end)
     if not named and (named := _WEEKDAY_AFTER.match(wording.text, end)):
         end = named.end()
-    if named:
-        likely = [d for d in dates if d == dates[0] or abs((d - wording.today).days) < 183]
-        dates = tuple(day for day in likely if WEEKDAYS[day.weekday()] == named["weekday"])
-    return Found(dates, end)
+    return Found(on_weekday(dates, named["weekday"], wording.today) if named else dates, end)
 
 
 def _neighbour_at(place: int, wording: Wording, shifts: int) -> Found[Dates] | None:

@@ -139,7 +139,10 @@ def _without_article(match: Match, wording: Wording) -> Duration:
 def _as_on_a_stopwatch(match: Match, wording: Wording) -> Duration | None:
     if wording.word(match.start(), -1) in (*_AT_A_TIME, "t"):
         return None
-    if wording.word(match.end()) in ("am", "pm"):
+    is_an_offset = (
+        wording.word(match.start(), -3) == "t" and wording.word(match.start(), -1) in "+-"
+    )
+    if is_an_offset or wording.word(match.end()) in ("am", "pm"):
         return None
     if not match[3] and not match[4]:  # hours and minutes, or minutes and seconds?
         return Duration(None, "minute")

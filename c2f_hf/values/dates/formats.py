@@ -1,7 +1,7 @@
 """Finding the phrases that state dates, times and durations, and reading them as ISO 8601."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from ..locales import Locale
 from ..numbers.numerals import Phrase
@@ -12,6 +12,7 @@ from .days import Day
 from .durations import duration_at
 from .iso import zoned
 from .wording import Wording
+from .zones import UNKNOWN
 
 FORMATS = ("date", "time", "date-time", "duration")
 _QUARTERS = ("night", "morning", "afternoon", "evening")
@@ -23,6 +24,8 @@ def find_dates(text: str, format: str, now: datetime, locale: Locale) -> list[Ph
     A time or date-time has a reading for each quarter of the day that it may mean: "night",
     "morning", "afternoon" or "evening". A date-time with no time of day has only "midnight".
     A date's readings are "ahead", "past" or "week after", and a duration's is "length".
+    A time said with a zone is converted into that of `now`, and keeps the quarter that was said.
+    A phrase that can't be settled has no readings.
 
     Args:
         now: The local time, from which "tomorrow" and "in an hour" are counted. Its zone, or
@@ -44,15 +47,37 @@ def _dates(wording: Wording) -> Iterator[Phrase]:
             for day in mention.day.dates[: 1 if is_today else None]:
                 ahead = "week after" if "ahead" in readings else "ahead"
                 readings["past" if day < wording.today else ahead] = day.isoformat()
+            if readings and mention.day.past_end:
+                readings["past"] = mention.day.past_end.isoformat()
             yield Phrase(mention.start, mention.end, readings)
 
 
 def _times(wording: Wording) -> Iterator[Phrase]:
     for mention in find_mentions(wording):
         if clock := mention.clock:
-            moments = [_on(date.min, seconds) for seconds in clock.times]
-            readings = {_quarter(m): m.time().isoformat(_precision(clock)) for m in moments}
-            yield Phrase(mention.start, mention.end, readings)
+            try:
+                readings = _time(mention.partner.day if mention.partner else None, clock, wording)
+            except (OverflowError, ValueError):  # in the first or the last year
+                readings = {}
+            yield Phrase(mention.start, max(mention.end, mention.zone_end), readings)
+
+
+def _time(day: Day | None, clock: Clock, wording: Wording) -> dict[str, str]:
+    if clock.zone == UNKNOWN:
+        return {}
+    if not isinstance(clock.zone, tzinfo):
+        moments = [_on(date.min, seconds) for seconds in clock.times]
+        return {_quarter(m): m.time().isoformat(_precision(clock)) for m in moments}
+    if not wording.zone or (day and not day.dates):
+        return {}
+    said_day, readings = day.dates[0] if day else wording.today, {}
+    for seconds in clock.times:
+        said = _on(said_day, seconds if day else seconds % DAY)
+        local = _converted(said, clock.zone, wording.zone)
+        if not local or (local.date() != said_day and local != said):
+            break  # so that a less likely reading doesn't take its place
+        readings[_quarter(said)] = local.time().isoformat(_precision(clock))
+    return readings
 
 
 def _date_times(wording: Wording) -> Iterator[Phrase]:
@@ -65,26 +90,45 @@ def _date_times(wording: Wording) -> Iterator[Phrase]:
         day, clock = mention.day or partner.day, mention.clock or partner.clock
         try:
             readings = _date_time(day, clock, wording)
-        except OverflowError:
+        except (OverflowError, ValueError):  # in the first or the last year
             readings = {}
-        yield Phrase(mention.start, last.end, readings)
+        end = mention.end if last is mention else max(last.end, mention.zone_end)
+        yield Phrase(mention.start, end, readings)
 
 
 def _date_time(day: Day | None, clock: Clock | None, wording: Wording) -> dict[str, str]:
-    now = wording.now
-    if day and not day.dates:
+    if (day and not day.dates) or (clock and clock.zone == UNKNOWN):
         return {}
     if not clock:
         return {"midnight": f"{day.dates[0]}T00:00"} if day and not day.part else {}
+    now, zone = wording.now, clock.zone if isinstance(clock.zone, tzinfo) else None
+    if zone:
+        now = zoned(now, wording.zone).astimezone(zone).replace(tzinfo=None)
     if day:
         moments = [_on(day.dates[0], seconds) for seconds in clock.times]
         moments.sort(key=lambda moment: moment < now)  # "today at 8" is still to come
     else:
         moments = [_on(now.date(), seconds % DAY) for seconds in clock.times]
         moments = [m + timedelta(m < now.replace(second=0, microsecond=0)) for m in moments]
-    if clock.is_repeated:  # only an offset tells the two apart
-        moments = [zoned(moment.replace(fold=1), wording.zone) for moment in moments]
-    return {_quarter(moment): moment.isoformat("T", _precision(clock)) for moment in moments}
+    readings = {}
+    for said in moments:
+        local = (
+            _converted(said, zone, wording.zone) if zone else said.replace(fold=clock.is_repeated)
+        )
+        if not local:
+            break
+        if local.fold:  # only an offset tells it from the same time before the clocks went back
+            local = zoned(local, wording.zone)
+        readings[_quarter(said)] = local.isoformat("T", _precision(clock))
+    return readings
+
+
+def _converted(said: datetime, zone: tzinfo, local_zone: tzinfo | None) -> datetime | None:
+    """The local time of a time said in a zone, unless that zone's clocks skip or repeat it."""
+    moment = said.replace(tzinfo=zone)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        return None
+    return datetime.fromtimestamp(moment.timestamp(), local_zone).replace(tzinfo=None)
 
 
 def _durations(wording: Wording) -> Iterator[Phrase]:

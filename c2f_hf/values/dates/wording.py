@@ -5,6 +5,7 @@ numbers in digits, and a space after every token.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import accumulate
@@ -17,7 +18,7 @@ from .calendar_words import FUNCTION_WORDS, MEASURES, MONTHS, SPELLINGS, UNITS, 
 from .translation import translated
 
 _TOKEN = re.compile(
-    r"(?P<iso>p(?=t?\d)[\dymwdths.]++(?<!\.)\b|(?<=\d\dt)\d\d:[\d:.]++(?:z|[-+]\d\d:?\d\d)\b)"
+    r"(?P<iso>p(?=t?\d)[\dymwdths.]++(?<!\.)\b)"
     r"|(?P<ordinal>\d++(?:st|nd|rd|th)\b)"
     r"|\d{4}-\d\d?-\d\d?(?!\d)|\d\d?-\d\d?-(?:\d{4}|\d\d)(?![\d:])|(?:(?<!\S)\.)?\d++(?:[:./,]\d++)*+"
     r"|(?P<meridiem>[ap](?:\. ?m\b\.?| m\b))"
@@ -40,7 +41,8 @@ class Wording:
     def __init__(self, typed: str, now: datetime, locale: Locale) -> None:
         self.typed, self.today, self.locale = typed, now.date(), locale
         self.now, self.zone = now.replace(tzinfo=None), now.tzinfo
-        tokens = [*_tokens(folded(typed))]
+        self.folded = folded(typed)
+        tokens = [*_tokens(self.folded)]
         if locale.language != "en":
             tokens = translated(tokens, locale.language)
         self.tokens = [*_with_digits([*_respelled(tokens, typed)], locale.decimal_mark)]
@@ -56,6 +58,23 @@ class Wording:
 
     def next_place(self, place: int) -> int:
         return self.places[self._token_at[place] + 1]
+
+    def previous_place(self, place: int) -> int:
+        return self.places[max(self._token_at[place] - 1, 0)]
+
+    def place_after(self, offset: int) -> int:
+        """The place of the first word that ends after an offset into the typed text."""
+        return self.places[bisect_right(self.tokens, offset, key=lambda token: token.end)]
+
+    def typed_end(self, place: int) -> int:
+        """Where in the typed text the word before a place ends."""
+        return self.tokens[self._token_at[place] - 1].end if place else 0
+
+    def typed_word(self, place: int) -> str:
+        is_last = place == len(self.text)
+        return (
+            "" if is_last else self.typed[slice(*self.typed_bounds(place, self.next_place(place)))]
+        )
 
     def typed_bounds(self, start: int, end: int) -> tuple[int, int]:
         return self.tokens[self._token_at[start]].start, self.tokens[self._token_at[end] - 1].end
