@@ -15,6 +15,8 @@ MAX_NAMES = 1_536  # tables and columns of a schema; they count towards a questi
 MAX_SCHEMA_CHARACTERS = 200_000
 MAX_TABLE_BYTES = 32 << 20  # of a file other than SQLite that serves as a database
 
+NEEDS_TOOLS = "a parser that reads tools ties each request to them: use `Parser` or the pipeline"
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause."""

@@ -17,7 +17,7 @@ class CarriedCodeHook(BuildHookInterface):
         for config in Path(self.root).glob("c2f_hf/checkpoints/*/config.json"):
             folder = config.parent.relative_to(self.root)
             language = json.loads(config.read_bytes())["language"]
-            code = module["whole_code"](language, kind=language)  # none of them has tools
+            code = module["whole_code"](language, kind=language)  # as for each that ships
             if version == "editable":  # git ignores the clone's copy
                 module["write_files"](config.parent, code)
             else:

@@ -70,9 +70,13 @@ def main() -> None:
         shipped = ROOT / "c2f_hf" / "checkpoints" / name
         shutil.rmtree(shipped, ignore_errors=True)
         shipped.mkdir(parents=True)
-        graphs = [*args.run.glob("*.onnx"), *args.run.glob("graphs.json")]
+        optional = [
+            *args.run.glob("*.onnx"),
+            *args.run.glob("graphs.json"),
+            *args.run.glob("tools.json"),
+        ]
         # Not the code: the build adds that, so that git needs no copy of the source.
-        for path in [*(args.run / file for file in CHECKPOINT_FILES), *graphs]:
+        for path in [*(args.run / file for file in CHECKPOINT_FILES), *optional]:
             shutil.copyfile(path, shipped / path.name)
         settings = json.loads((args.run / "training_run.json").read_text("utf-8"))["settings"]
         if settings.get("freeze_encoder"):

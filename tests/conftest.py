@@ -56,6 +56,21 @@ def online(shared_path):
     return environment
 
 
+@pytest.fixture
+def downloaded(online, monkeypatch):
+    """Lets this process, which is offline, find the default encoder."""
+    from c2f_hf.training.start.encoder import ENGLISH, REVISIONS
+
+    cache = Path(online["HF_HOME"], "hub")
+    code = (
+        f"from c2f_hf.training.start.encoder import load_encoder as l; l({ENGLISH!r}, frozen=True)"
+    )
+    with FileLock(cache.parent.with_suffix(".lock")):
+        if len([*cache.glob(f"*/snapshots/{REVISIONS[ENGLISH]}/*")]) < 4:
+            subprocess.run([sys.executable, "-c", code], env=os.environ | online, check=True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
+
+
 def _trained_once(folder, *data, threshold=None, **settings):
     from c2f_hf import C2FConfig, train
 

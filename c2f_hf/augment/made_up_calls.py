@@ -11,8 +11,8 @@ import regex
 from ..errors import InputError
 from ..examples.aligned_calls import AlignedExample, Leaf, Path, align
 from ..text.spans import overlap
+from ..tools.call_checks import as_json
 from ..tools.call_spelling import Calls
-from ..tools.slot_values import as_json
 from ..tools.toolbox import Toolbox
 from ..values.dates.samples import sample_phrase
 

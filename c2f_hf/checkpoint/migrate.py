@@ -14,6 +14,7 @@ from ..text.words import Utterance, has_unspaced_script
 from ..values.typography import plain
 
 FORMAT_VERSION, STATE_VERSION = 3, 2
+READS_TOOLS = "the checksum of the tools that are read"  # in the identity of a run that does
 
 # Up to format 2, `calibration` was a list of the weights of these features.
 _OF_ANY = ["bias", "log_odds", "weakest_choice", "log_length"]
@@ -52,6 +53,9 @@ def migrated_vocabulary(vocabulary: Mapping[str, Any]) -> Saved:
     if "lessons" in (toolbox := content.get("toolbox", {})):
         statistics = dict(toolbox["lessons"])
         statistics["off_topic_threshold"] = statistics.pop("least_nearness")
+        content["toolbox"] = toolbox = toolbox | {"statistics": statistics}
+    if "named_gap" in toolbox.get("statistics", ()):
+        statistics = {k: v for k, v in toolbox["statistics"].items() if k != "named_gap"}
         content["toolbox"] = toolbox | {"statistics": statistics}
     return content
 
@@ -72,6 +76,7 @@ class Origin(NamedTuple):
     keeps_lessons: bool = True  # whether held-out pairs leave an example of everything
     takes_schemas: bool = True
     labels_arcs: bool = True
+    reads_tools: bool = True  # whether it may start from the shipped `tools`
 
 
 def migrated_run(run: Mapping[str, Any]) -> tuple[Saved, Origin]:
@@ -81,7 +86,7 @@ def migrated_run(run: Mapping[str, Any]) -> tuple[Saved, Origin]:
     # State 2 took that checksum of cells that are now read otherwise.
     identity = {k: v for k, v in run["identity"].items() if k != "the checksum of the tables"}
     if version == STATE_VERSION:
-        return {**run, "identity": identity}, Origin()
+        return {**run, "identity": identity}, Origin(reads_tools=READS_TOOLS in identity)
     settings = {"variation": 0.0, "tree_learning_rate": identity["learning_rate"]}
     if not identity["from_pretrained"] and identity.get("task") != "classification":
         settings["encoder"] = "none"
@@ -94,6 +99,7 @@ def migrated_run(run: Mapping[str, Any]) -> tuple[Saved, Origin]:
         keeps_lessons=False,
         takes_schemas=False,
         labels_arcs=False,
+        reads_tools=False,
     )
 
 

@@ -20,10 +20,15 @@ LANGUAGES: dict[str, str | type[Language]] = {
     "python": "..languages.language_python:PythonLanguage",
     "generic": "..languages.language_generic:GenericLanguage",
 }
-_UNCHOSEN = {"tables": "..sql.language_tables:TableLanguage"}  # it follows from having tables
+# These follow from having a schema.
+_UNCHOSEN = {
+    "tables": "..sql.language_tables:TableLanguage",
+    "calls": "..languages.language_calls:CallLanguage",
+}
 # By the name of their language, but for the first.
 SCHEMA_KINDS: dict[str, str | type[SchemaKind]] = {
     "tools": "..tools.kind_tools:ToolKind",
+    "calls": "..tools.kind_calls:CallKind",
     "tables": "..tables.kind_tables:TableKind",
     "sql": "..tables.kind_sql:SqlKind",
 }
@@ -65,7 +70,9 @@ def language_class(name: str) -> type[Language]:
 
 def schema_kind(language: Language, *, has_tools: bool = False) -> type[SchemaKind]:
     usual = SCHEMA_KINDS["sql"] if language.is_sql else SchemaKind
-    return _loaded(SCHEMA_KINDS.get("tools" if has_tools else language.name, usual))
+    return _loaded(
+        SCHEMA_KINDS.get("tools" if has_tools and language.name == "json" else language.name, usual)
+    )
 
 
 def _loaded(entry: str | type) -> Any:

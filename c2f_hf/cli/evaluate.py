@@ -27,13 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--now", metavar="TIME", help="what dates count from, unless a row has a `now`"
     )
+    parser.add_argument("--tools", metavar="FILE", help="these tools instead of the stored ones")
     parser.add_argument("--bleu", action="store_true", help="add BLEU")
     add_fields(parser, ReadingArguments)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..corpora.named import get_corpus
-    from ..evaluation.scoring import score_parser
+    from ..evaluation.scoring import score_parser, with_tools
     from ..examples.aligned_calls import as_expected
     from ..examples.schema_rows import with_schemas_for
     from ..pages.report import report
@@ -57,6 +58,10 @@ def run(args: argparse.Namespace) -> int:
             args.bleu or corpus.bleu,
         )
     parser = Parser.from_pretrained(args.model, revision=args.revision)
+    if tools := args.tools or (
+        parser.codec.language.reads_tools and not parser.codec.toolbox.tools and pairs.tools
+    ):
+        parser = with_tools(parser, tools, pairs)
     codec, now = parser.codec, read_now(args.now)
     pairs = as_expected(pairs, codec.toolbox, now)
     pairs = with_schemas_for(codec.language, pairs, has_database=bool(database))

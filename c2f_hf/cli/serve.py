@@ -50,7 +50,12 @@ def run(args: argparse.Namespace) -> int:
             defaults["tools"] = read_tools(args.tools)
         # So that a mistake in the flags shows now, and the first request finds everything loaded.
         is_schema_due = parser.codec.language.is_over_tables and not args.database
-        first = parser("hello", **defaults, schema="CREATE TABLE t (c)" if is_schema_due else None)
+        is_bare = parser.codec.toolbox and not parser.codec.toolbox.tools and not args.tools
+        first = parser(
+            "" if is_bare else "hello",
+            **defaults,
+            schema="CREATE TABLE t (c)" if is_schema_due else None,
+        )
         for tool, why in first.get("unusable_tools", {}).items():
             logger.warning("The tool %r is left out: %s", tool, why)
         folder = Path(args.model).expanduser()

@@ -13,6 +13,7 @@ from typing import Any
 from ..errors import InputError
 from ..readers.pairs import Pairs, read_pairs
 from ..readers.treebank import read_treebank
+from .applications import bundled_applications
 from .download import corpus_file
 from .wikisql import read_wikisql
 
@@ -27,7 +28,8 @@ class Corpus:
     splits: dict[str, Any]
     language: str | None = None
     # Or "treebank"; "labelled": lines of a label, a space and a text; "calls": several JSON Lines;
-    # "wikisql": JSON Lines of a question, its table's columns and its query's parts.
+    # "wikisql": JSON Lines of a question, its table's columns and its query's parts;
+    # "applications": the bundled ones, with `call_corpora`.
     layout: str = "pairs"
     excluded: str | None = None  # a pattern for the lines of calls to leave out
     most_alike: int | None = None  # calls to keep of those with the same name and keys
@@ -53,6 +55,8 @@ class Corpus:
             return Pairs(f"{self.name} {split}", list(range(1, len(lines) + 1)), texts, labels)
         if self.layout == "calls":
             return self._calls(where, split)
+        if self.layout == "applications":
+            return self._applications(where)
         if self.layout == "wikisql":
             return read_wikisql(corpus_file(where), f"{self.name} {split}")
         if self.parallel is None:
@@ -82,6 +86,13 @@ class Corpus:
                     pairs.utterances.append(row["request"])
                     pairs.targets.append(target)
         return pairs
+
+    def _applications(self, split: str) -> Pairs:
+        """Each request as it is written, with its tool's name. Training makes its own rows."""
+        tools = (t for one in bundled_applications(held_out=split == "dev") for t in one.tools)
+        pairs = [(str(request.parts), tool.names[0]) for tool in tools for request in tool.requests]
+        texts, names = map(list, zip(*pairs, strict=True))
+        return Pairs(f"{self.name} {split}", list(range(1, len(pairs) + 1)), texts, names)
 
     def local_files(self) -> list[str]:
         """Where its files are, if they are bundled or the user keeps them."""

@@ -56,7 +56,7 @@ def find_mistakes(
             row_codec = codec
             if pairs.schemas and isinstance(codec, TableCodec):
                 row_codec = codec.on(Catalog(read_schema(pairs.schemas[index])))
-            language = row_codec.language
+            language = row_codec.language.of_targets
             utterance, gold = row_codec.cut(text), language.split(target, text)
             if not utterance.words:
                 raise InputError("the utterance is empty")
@@ -65,6 +65,8 @@ def find_mistakes(
             continue
 
         sketch = result["sketch"].split()
+        if codec.language.reads_tools:  # the JSON's sketch has the names
+            sketch = language.split(output).sketch if output else []
         kind = VALUE if sketch == gold.sketch else STRUCTURE
         found.failures.append(failure := Failure(row, kind, text, language.join(*gold), result))
         if kind == STRUCTURE:
@@ -77,6 +79,8 @@ def find_mistakes(
                 for confusion in _once((a, b) for a, b in written if a != b):
                     found.value_confusions.setdefault(confusion, []).append(failure)
 
+        if codec.language.reads_tools:  # which needs no vocabulary
+            continue
         found.unknown_tokens.update(_once(t for t in gold.sketch if t not in tokens.ids))
         spans = zip(gold.values, row_codec.spans(gold, utterance), strict=True)
         found.unreachable_values.update(

@@ -1,16 +1,21 @@
 """Running a parser over pairs and scoring it. Every pair counts."""
 
 import os
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from ..errors import InputError
 from ..examples.aligned_calls import AlignedExample, aligned_rows, as_expected
+from ..examples.call_lessons import gold_sketch
+from ..examples.call_statistics import blank_toolbox
 from ..examples.schema_rows import language_of_row, over_tables, with_schemas_for
 from ..readers.pairs import Pairs
 from ..runtime.parser import Parser
 from ..schema.request import Result
+from ..text.codec import Codec
 from ..text.language import Language
+from ..tools.tool_lists import ToolSource, read_tools
 from .metrics import ParsingMetric
 
 
@@ -27,11 +32,8 @@ def score_parser(
     language, toolbox = parser.codec.language, parser.codec.toolbox
     pairs = with_schemas_for(language, as_expected(pairs, toolbox), has_database=bool(database))
     language = over_tables(language, pairs, database) if language.is_over_tables else language
-    taught = pairs.targets
-    if toolbox:
-        rows = aligned_rows(pairs, toolbox, datetime.now())
-        taught = [row.target() if isinstance(row, AlignedExample) else "" for row in rows]
-    gold = [_gold_sketch(language, pairs, row, target) for row, target in enumerate(taught)]
+    rows = aligned_rows(pairs, toolbox, datetime.now()) if toolbox else pairs.targets
+    gold = [_gold_sketch(parser.codec, language, pairs, k, row) for k, row in enumerate(rows)]
     options: dict[str, Any] = {
         "num_beams": num_beams,
         "database": database,
@@ -55,8 +57,30 @@ def score_parser(
     return metrics, results
 
 
-def _gold_sketch(language: Language, pairs: Pairs, row: int, target: str) -> str | None:
+def with_tools(parser: Parser, tools: ToolSource, pairs: Pairs) -> Parser:
+    """The parser as if it stored these tools, and spelled its calls as these pairs do."""
+    parser.options(tools=tools)  # it raises if the parser takes none
+    old = parser.codec.toolbox
+    toolbox = replace(
+        blank_toolbox(read_tools(tools), pairs, old.locale), statistics=old.statistics
+    )
+    codec = replace(parser.codec, toolbox=toolbox)
+    return Parser(codec, parser.grammar, parser.networks, parser.settings)
+
+
+def _gold_sketch(
+    codec: Codec,
+    language: Language,
+    pairs: Pairs,
+    row: int,
+    target: str | AlignedExample | InputError,
+) -> str | None:
+    if isinstance(target, InputError):
+        return None
     try:
+        if isinstance(target, AlignedExample) and language.reads_tools:
+            return gold_sketch(target, codec)
+        target = target if isinstance(target, str) else target.target()
         row_language = language_of_row(language, pairs, row)
         return " ".join(row_language.split(target, pairs.utterances[row]).sketch)
     except InputError:

@@ -19,12 +19,11 @@ from ..readers.pairs import Pairs
 from ..readers.untyped_values import as_schema_has_it
 from ..text.reader import Reader
 from ..text.spans import overlap
-from ..tools.call_rendering import verdicts_on
+from ..tools.call_checks import as_json, verdicts_on
 from ..tools.call_spelling import Calls, Spelling
 from ..tools.completion import completed
 from ..tools.findings import Finding, Findings
 from ..tools.shapes import Call, Choice, Items, Record, Slot, entry_of
-from ..tools.slot_values import as_json
 from ..tools.toolbox import Toolbox
 from ..values.dates.iso import is_iso, same_time
 from ..values.dates.now import read_now

@@ -107,7 +107,8 @@ def statistics_of(rows: Sequence[AlignedExample], old: ToolStatistics) -> ToolSt
             tags[place] = [tag for tag, _ in counts.most_common()]
     said = {word.casefold() for row in rows for word in row.findings.utterance.read_as}
     said = {word for word in said if word.isalpha()}.union(old.value_words)
-    times = [leaf.value for row in rows for leaf in row.leaves if leaf.tag and ":" in leaf.value]
+    every = (leaf for row in rows for leaf in row.leaves)
+    times = [leaf.value for leaf in every if leaf.tag and leaf.slot.format == "time"]
     return replace(
         old,
         words=words,

@@ -69,7 +69,11 @@ def further_libraries(codec: Codec) -> list[str]:
     """Those that a parser with this codec needs, and that transformers doesn't bring along."""
     is_foreign, has_tools = codec.reader.locale.language != "en", bool(codec.toolbox)
     has_tables = codec.language.is_over_tables
-    has_dates = has_tables or (has_tools and bool(codec.toolbox.shapes.formats))
+    has_dates = (
+        has_tables
+        or codec.language.reads_tools
+        or (has_tools and bool(codec.toolbox.shapes.formats))
+    )
     needs = {
         "sqlglot": codec.language.is_sql,
         "jsonschema": has_tools,

@@ -59,6 +59,9 @@ class C2FConfig(CarriesCode, BaseConfig):
         ranker, calibration: By the names of a candidate's features, their weights in its score and
             in its `confidence`, fitted on held-out pairs.
         min_confidence: For a parser with tools, the confidence below which it abstains by default.
+        min_confidence_to_write: The same, for a call that changes something.
+        precisions: For a parser that reads tools, the share of held-out actions that pretraining
+            found right from each hundredth of confidence on, when their tools had examples.
         base_credit: The corpora and terms of the base parser, if the weights descend from it.
         vocab_checksum, run_id: What the vocabularies and the weights must match, so that files
             from different runs are not taken for one checkpoint.
@@ -89,6 +92,8 @@ class C2FConfig(CarriesCode, BaseConfig):
     ranker: dict[str, float] | None = None
     calibration: dict[str, float] | None = None
     min_confidence: float | None = None
+    min_confidence_to_write: float | None = None
+    precisions: list[float] | None = None
     base_credit: str | None = None
     vocab_checksum: int | None = None
     run_id: int | None = None

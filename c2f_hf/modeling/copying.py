@@ -194,6 +194,10 @@ class CopyGate(nn.Module):
         history = torch.cat([pad(previous, (REACH, REACH))[..., window], used.unsqueeze(-1)], -1)
         start = (self.start(both) @ words.transpose(1, 2)).float()
         start = start + (history * self.history(both)[:, :, None]).sum(-1)
+        stop = (self.stop(features) @ words.transpose(1, 2)).float()
+        if source.encoded.leanings:
+            to_start, to_stop = source.encoded.leanings.biases(previous, used)
+            start, stop = start + to_start, stop + to_stop
         vocabulary = self.vocabulary(features).float()
         if source.encoded.votes is not None:
             vocabulary = vocabulary + source.encoded.votes
@@ -204,7 +208,7 @@ class CopyGate(nn.Module):
             gate=gate,
             vocabulary=(vocabulary + penalty(self.value_kinds)[kinds]).log_softmax(-1),
             start=(start + take(penalty(can_start), kinds)).log_softmax(-1),
-            stop=(self.stop(features) @ words.transpose(1, 2)).float(),
+            stop=stop,
             style=style.float().log_softmax(-1),
             earliest=take(earliest, kinds),
             final=take(beyond - 1, kinds),

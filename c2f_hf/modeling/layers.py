@@ -19,6 +19,29 @@ LSTMState = tuple[Tensor, Tensor]
 MOST_SLOTS = 8  # later holes of one sketch token share the last slot embedding
 
 
+class Leanings(NamedTuple):
+    """What a reader of relations tells the pointer. Positions are a row's words and then its items.
+
+    Attributes:
+        usage: `[batch, position, 2]`, the logits that the output uses it, and that it writes.
+        pairs: `[batch, item · 3, position]`. What an item adds to starting and to stopping there if
+            it filled the hole before, and to starting there if it filled any.
+        places: `[batch, item]`, the items' positions.
+    """
+
+    usage: Tensor
+    pairs: Tensor
+    places: Tensor
+
+    def biases(self, previous: Tensor, used: Tensor) -> tuple[Tensor, Tensor]:
+        """Of starting and of stopping. All four tensors are `[batch, holes, position]`."""
+        last, any_before = (
+            take(marks.transpose(1, 2), self.places).transpose(1, 2) for marks in (previous, used)
+        )
+        start = last @ self.pairs[:, ::3] + any_before @ self.pairs[:, 2::3]
+        return start + self.usage[:, None, :, 0], last @ self.pairs[:, 1::3]
+
+
 class Encoded(NamedTuple):
     """A sequence after its encoder: `states[batch, length, hidden]` and `mask[batch, length]`."""
 
@@ -26,9 +49,11 @@ class Encoded(NamedTuple):
     mask: Tensor
     votes: Tensor | None = None  # [batch, 1, value vocabulary], to add to the values' logits
     meaning: Tensor | None = None  # [batch, width], the unit vector from which the votes come
+    leanings: Leanings | None = None
 
     def select(self, rows: Tensor | list[int]) -> "Encoded":
-        return Encoded(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
+        leanings = self.leanings and Leanings(*(part[rows] for part in self.leanings))
+        return Encoded(*(None if part is None else part[rows] for part in self[:-1]), leanings)  # type: ignore[arg-type, call-arg]
 
     def summary(self) -> Tensor:
         """`[batch, hidden]`: each unit's largest value over the sequence."""

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, GenerationMixin, PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from ..errors import InputError, UnsupportedOption
+from ..errors import NEEDS_TOOLS, InputError, UnsupportedOption
 from ..languages.grammar import Grammar
 from ..schema.items import SCHEMA_FIELDS
 from ..search.beam_search import Hypothesis
@@ -27,6 +27,7 @@ from .modeling_base import BaseModel
 from .one_stage import OneStage
 from .onnx.graphs import can_have_graphs, trace
 from .pretrained_encoder import PretrainedEncoder
+from .relation_reading import RelationStages, usage_loss
 from .saving import CarriesCode
 from .schema_reading import SchemaStages
 from .stages import Stages, Steps, TwoStages, sketches_of
@@ -93,6 +94,8 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         self._stages_class: type[Stages] = OneStage if config.one_stage else TwoStages
         if language.is_over_tables:
             self._stages_class = SchemaStages
+        elif language.reads_tools:
+            self._stages_class = RelationStages
         self.stages.add_layers()
         self.fill_decoder = FillDecoder(config)
         self.copy_gate = CopyGate(config, len(language.kinds))
@@ -178,6 +181,11 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
         name_ids: Tensor | None = None,
         name_types: Tensor | None = None,
         links: Tensor | None = None,
+        meanings: Tensor | None = None,
+        items: Tensor | None = None,
+        parents: Tensor | None = None,
+        relations: Tensor | None = None,
+        usage_labels: Tensor | None = None,
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         return_dict: bool | None = None,
@@ -188,18 +196,25 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
             input_ids, attention_mask, feature_ids, span_ends, aliases, labels: The tokenizer's
                 fields for a batch of utterances and their targets. The labels are needed.
             name_ids, name_types, links: Its further fields for a parser over tables.
+            meanings, items, parents, relations, usage_labels: For a parser that reads tools, those
+                that training adds.
             output_attentions: Also return those of the sketch, and where each copy would start.
             output_hidden_states: Also return the utterance's.
             return_dict: If false, return a tuple.
         """
         if labels is None:
             raise InputError(_NO_LOGITS)
+        if self.grammar.language.reads_tools and relations is None:
+            raise InputError(NEEDS_TOOLS)
         if self.training and self.config.name_dropout:
             input_ids, feature_ids = self._hide_names(input_ids, feature_ids, span_ends, labels)
         schema = {"name_ids": name_ids, "name_types": name_types, "links": links}
+        schema |= {"meanings": meanings, "items": items, "parents": parents, "relations": relations}
         source = self.read(input_ids, attention_mask, feature_ids, span_ends, aliases, **schema)
         forced = self.stages.score(source, labels, self.config.label_smoothing * self.training)
         sketch_loss, fill_loss = -forced.sketch_scores.mean(), -forced.fill_scores.mean()
+        if usage_labels is not None:
+            fill_loss = fill_loss + usage_loss(source.encoded, usage_labels).mean()
         attentions = forced[2:4] if output_attentions else (None, None)
         states = source.encoded.states if output_hidden_states else None
         output = C2FOutput(sketch_loss + fill_loss, sketch_loss, fill_loss, *attentions, states)
@@ -266,6 +281,8 @@ class C2FForSemanticParsing(CarriesCode, BaseModel, GenerationMixin):
             return_dict_in_generate: Also return sketches, scores, attention and gate values.
             labels, synced_gpus: Ignored. `Seq2SeqTrainer` passes them.
         """
+        if self.grammar.language.reads_tools:
+            raise InputError(NEEDS_TOOLS)
         schema = {name: options.pop(name) for name in SCHEMA_FIELDS if name in options}
         if unknown := options.keys() - vars(self.generation_config).keys():
             raise TypeError(f"generate has no option {min(unknown)!r}")

@@ -59,12 +59,16 @@ class PretrainedEncoder(UtteranceEncoder):
 
     def describe(self, input_ids: Tensor, feature_ids: Tensor) -> tuple[Tensor, Tensor]:
         states = self.word_states(feature_ids[..., self._features :])
+        return self.embed_with(input_ids, feature_ids, states), states
+
+    def embed_with(self, input_ids: Tensor, feature_ids: Tensor, states: Tensor) -> Tensor:
+        """The LSTM's inputs, given the transformer's states."""
         scale, mixed = 1.0, states[:, :, 0]
         if self.frozen_layers:
             shares = self.mix.weight.softmax(-1).unsqueeze(-1)
             scale, mixed = _FROZEN_SCALE, (shares * states).sum(2)
         words = self.embed(input_ids, feature_ids[..., : self._features])
-        return words + scale * self.project(self.piece_dropout(mixed)), states
+        return words + scale * self.project(self.piece_dropout(mixed))
 
     def forward(self, input_ids: Tensor, feature_ids: Tensor, mask: Tensor) -> Encoded:
         words, states = self.describe(input_ids, feature_ids)

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 from ..search.network import GOING
 from ..text.vocabulary import END, PAD, UNKNOWN
 from .copying import Source, ValueDistribution
-from .layers import Encoded, LSTMState, SketchDecoder, SketchEncoder, chosen_log_probs
+from .layers import Encoded, Leanings, LSTMState, SketchDecoder, SketchEncoder, chosen_log_probs
 
 Tensors = dict[str, Tensor]
 Steps = dict[str, Callable[..., Tensors]]
@@ -67,6 +67,7 @@ class Stages(ABC):
             **self.first_states(utterance),
         }
         optional = {"votes": utterance.votes, "meaning": utterance.meaning}
+        optional |= utterance.leanings._asdict() if utterance.leanings else {}
         return outputs | {name: tensor for name, tensor in optional.items() if tensor is not None}
 
     def source(self, utterance: Encoded, span_ends: Tensor, aliases: Tensor) -> Source:
@@ -194,10 +195,14 @@ class TwoStages(Stages):
         sketch: Tensor | None = None,
         sketch_mask: Tensor | None = None,
         votes: Tensor | None = None,
+        usage: Tensor | None = None,
+        pairs: Tensor | None = None,
+        places: Tensor | None = None,
     ) -> Tensors:
         """Values for the hole numbered `hole`, after `value`. Repeated, it is greedy."""
+        leanings = None if usage is None else Leanings(usage, pairs, places)  # type: ignore[arg-type]
         distribution, _, (used, state) = self.fill(
-            self.source(Encoded(words, mask, votes), span_ends, aliases),
+            self.source(Encoded(words, mask, votes, None, leanings), span_ends, aliases),
             None if sketch is None or sketch_mask is None else Encoded(sketch, sketch_mask),
             holes.index_select(1, hole),
             kinds.index_select(1, hole),

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..runtime.batches import padded
+from ..runtime.options import Threshold
 from ..runtime.parser import Parser
 from ..runtime.results import abstains, results_of
 from ..schema.ranker import Ranker
 from ..schema.request import Argument, Candidate, Request, Result
 from ..search.replay import Replay, replay
 from ..text.spans import occurrences
+from ..text.vocabulary import END
 from .rendering import fragment, page
 
 _CANDIDATES = 5
@@ -125,6 +127,8 @@ def explain(
     if not (utterance := request.utterance).words:
         raise InputError("the utterance is blank, so there is nothing to explain")
     parser.find_candidates([request], options)
+    if request.candidates and not request.candidates[0].ids:
+        raise InputError("no tool is on offer, so there is nothing to explain")
     if not request.candidates:
         raise InputError(request.error or "no output has values that fit its holes")
     result = parser.result(request, replace(options, top_k=None, min_confidence=None))
@@ -132,7 +136,9 @@ def explain(
     parser.find_candidates([again := parser.read(text, sketch, wider)], wider)
     rivals = [c for c in again.candidates if not language.equal(c.output, best.output)]
     again.candidates, first = [best, *rivals], again.candidates[:1]
-    others = results_of(again, parser.ranker, parser.kind.blank_notes(options.schema), 0)[1:]
+    others = results_of(again, parser.ranker, parser.kind.blank_notes(options.schema), Threshold())[
+        1:
+    ]
     with parser.networks.decoding() as network:
         seen = replay(network, parser.grammar, padded([request]), best.ids)
     return Explanation(
@@ -145,7 +151,7 @@ def explain(
         alternatives=others,
         features=_weighed(best, rivals[0], parser.ranker) if rivals and parser.kind.links else [],
         heads=seen.heads,
-        abstained=abstains(result, options.min_confidence or 0),
+        abstained=abstains(result, options.threshold or Threshold()),
         result=result,
         _arguments=best.arguments,
         _is_outdone=bool(rivals) and rivals[:1] == first,
@@ -164,7 +170,8 @@ def _weighed(answer: Candidate, rival: Candidate, ranker: Ranker) -> list[Weighe
 def _holes(parser: Parser, request: Request, seen: Replay) -> list[Hole]:
     codec, ids, aliases = parser.codec, request.candidates[0].ids, request.fields["aliases"]
     _, sketch_vocabulary, known, _ = codec.vocabularies
-    sketch, values = codec.decode(ids, request.utterance)
+    sketch = [sketch_vocabulary[index] for index in ids[: ids.index(END)]]
+    values = request.values_of(request.candidates[0])
     owners = [token for token in sketch for _ in codec.language.holes(token)]
     holes = []
     for k, (token, value) in enumerate(zip(owners, values, strict=True)):

@@ -52,7 +52,7 @@ class Schedule:
     def _spoken(self, requests: Iterable[Request]) -> Iterator[Request]:
         for request in requests:
             self._until_late -= 1
-            if request.utterance.words:
+            if request.utterance.words and not request.candidates:
                 yield request
 
     def _jobs(self, requests: Iterable[Request], attempt: int) -> Iterator[Job]:

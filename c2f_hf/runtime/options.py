@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, fields, replace
 from threading import Event
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ..errors import MAX_BEAMS, InputError
 from ..values.dates.now import read_now
@@ -20,9 +20,19 @@ _OF_OTHERS = {
 }
 
 
+class Threshold(NamedTuple):
+    """The least confidence for an answer, and for a call that changes something."""
+
+    usual: float = 0.0
+    to_write: float = 0.0
+
+    def of(self, result: Mapping[str, Any]) -> float:
+        return max(self) if result.get("writes") else self.usual
+
+
 @dataclass
 class Options:
-    """`Parser.__call__` describes each but the last two."""
+    """`Parser.__call__` describes each but the last three."""
 
     num_beams: int = 1
     top_k: int | None = None
@@ -36,6 +46,7 @@ class Options:
     stop: Event | None = None
     context: dict[str, Any] = field(default_factory=dict)  # `now`, and the options for the schema
     schema: Any = None  # what those come to, unless each utterance has its own
+    min_confidence_to_write: float = 0.0  # the model's, unless the caller gave a `min_confidence`
 
     @classmethod
     def of(cls, given: Mapping[str, Any], for_schema: Collection[str] = _OF_OTHERS) -> Self:
@@ -88,6 +99,12 @@ class Options:
         return [name for name in _OF_EACH if isinstance(self.context.get(name), list | tuple)]
 
     @property
+    def threshold(self) -> Threshold | None:
+        if self.min_confidence is None:
+            return None
+        return Threshold(self.min_confidence, self.min_confidence_to_write)
+
+    @property
     def wanted(self) -> int:
         """How many different valid outputs each utterance should get."""
         return self.top_k or 1
@@ -106,4 +123,8 @@ class Options:
         return list(dict.fromkeys([first, *wider]))
 
 
-_NAMES = {option.name for option in fields(Options)} - {"context", "schema"}
+_NAMES = {option.name for option in fields(Options)} - {
+    "context",
+    "schema",
+    "min_confidence_to_write",
+}

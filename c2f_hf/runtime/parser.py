@@ -28,7 +28,7 @@ from ..text.words import Utterance
 from ..values.dates.now import read_now
 from .batches import Job, Schedule, padded, rough_length
 from .loading import open_checkpoint
-from .options import Options
+from .options import Options, Threshold
 from .results import results_of
 from .workers import default_threads, work_through
 
@@ -62,6 +62,11 @@ class Parser:
     def ranker(self) -> Ranker:
         return Ranker(self.settings.ranker, self.settings.calibration)
 
+    @property
+    def threshold(self) -> Threshold:
+        """The default of a parser that has one."""
+        return Threshold(self.settings.min_confidence, self.settings.min_confidence_to_write)
+
     @classmethod
     def from_pretrained(
         cls, name: str | os.PathLike[str] = "django", *, revision: str | None = None
@@ -93,7 +98,8 @@ class Parser:
             top_k: Give a list of up to this many different programs, best first, for each.
                 Their confidences add up to at most 1.
             min_confidence: Below this, give an empty, invalid result with `abstained` set. With
-                tools the default is the one that training chose, and 0 gives the best guess.
+                tools the default is the one that training chose, which is higher for a call that
+                `writes`, and 0 gives the best guess.
             check: Says whether an output that the language's parser accepts will do. It runs on
                 the caller's thread.
             database: A SQLite file, or a table's, on which an output must run. It is only read. A
@@ -102,7 +108,7 @@ class Parser:
                 utterance. By default it has the schema that it was trained on.
             run: Also run the query on `database`, for up to 5 s, and give its `columns` and its
                 first 10,000 `rows`, with `more_rows` set if it has others.
-            tools: For a parser trained with tools, these instead of the stored ones: a list of
+            tools: For a parser of tool calls, these instead of the stored ones: a list of
                 tools, typed functions and names of stored tools, or a JSON file.
             now: What its dates and times count from, as a `datetime` or ISO text, or a list of one
                 for each utterance. By default the clock.
@@ -143,9 +149,9 @@ class Parser:
         """The options of a call, with the model's defaults."""
         if given.get("num_beams") is None:
             given["num_beams"] = self.settings.num_beams
-        if self.kind.has_threshold and given.get("min_confidence") is None:
-            given["min_confidence"] = self.settings.min_confidence
         options = Options.of(given, self.kind.options)
+        if self.kind.has_threshold and options.min_confidence is None:
+            options.min_confidence, options.min_confidence_to_write = self.threshold
         options.schema = None if "schema" in options.listed else self._schema(options)
         return options
 
@@ -221,7 +227,7 @@ class Parser:
         notes = self.kind.blank_notes(options.schema)
         results = [
             self.kind.completed(result, options.schema) if result["valid"] else result
-            for result in results_of(request, self.ranker, notes, options.min_confidence)
+            for result in results_of(request, self.ranker, notes, options.threshold)
         ]
         return results if options.top_k else results[0]
 

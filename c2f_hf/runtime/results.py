@@ -5,12 +5,14 @@ from itertools import takewhile
 
 from ..schema.ranker import Ranker
 from ..schema.request import Candidate, Request, Result
+from .options import Threshold
 
-_REASONS = {"confidence", "missing", "ignored", "dropped"}  # for which a best guess is withheld
+# What tells why a best guess is withheld.
+_REASONS = {"confidence", "missing", "ignored", "dropped", "writes"}
 
 
 def results_of(
-    request: Request, ranker: Ranker, blank_notes: Result, min_confidence: float | None
+    request: Request, ranker: Ranker, blank_notes: Result, threshold: Threshold | None
 ) -> list[Result]:
     """Best first, or else one that is empty."""
     found = request.candidates
@@ -21,10 +23,10 @@ def results_of(
         | dict(c.notes)
         for c, chance in zip(found, _chances(found, ranker), strict=True)
     ]
-    if min_confidence is not None:
+    if threshold is not None:
         best = results[0] if found else empty
         empty |= {name: best[name] for name in best.keys() & _REASONS} | {"abstained": bool(found)}
-        sure = takewhile(lambda result: not abstains(result, min_confidence), results)
+        sure = takewhile(lambda result: not abstains(result, threshold), results)
         results = [result | {"abstained": False} for result in sure]
     return results or [empty | {"error": request.error} if request.error else empty]
 
@@ -38,7 +40,7 @@ def _chances(rivals: Sequence[Candidate], ranker: Ranker) -> Iterator[float]:
         yield chance
 
 
-def abstains(result: Result, min_confidence: float) -> bool:
+def abstains(result: Result, threshold: Threshold) -> bool:
     """When in doubt, or from a whole call that drops a value of the request. Never at 0."""
     is_lossy = bool(result.get("dropped")) and not result.get("missing")
-    return result["confidence"] < min_confidence or (is_lossy and min_confidence > 0)
+    return result["confidence"] < threshold.of(result) or (is_lossy and threshold.usual > 0)

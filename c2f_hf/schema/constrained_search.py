@@ -10,7 +10,7 @@ import numpy as np
 from ..languages.grammar import Grammar
 from ..search.beam_search import Beams, Hypothesis, Option
 from ..search.decoding import FillStage, TwoStageDecoder, offered_values
-from ..search.network import Arrays, Network
+from ..search.network import Arrays, Network, as_array
 from .protocol import Filling, HoleScores, LinkedRequest
 from .ranker import Features, Ranker, added
 
@@ -51,15 +51,16 @@ class ConstrainedDecoder(TwoStageDecoder):
 
     def _encoded(self, row: int, name: str) -> np.ndarray | None:
         given = self.utterances.get(name)
-        return None if given is None else np.array(given[row].tolist()).ravel()
+        return None if given is None else as_array(given[row]).ravel()
 
     def decode(self, width: int, keep: int) -> list[list[Hypothesis]]:
         if not self.requests[0].is_reranked:
             return super().decode(width, keep)
         width, floors = max(width, _LEAST_BEAMS), [-math.inf] * len(self.requests)
-        sketches = self._sketches(Beams(width, floors), range(len(floors)))
+        margin = self.requests[0].margin if keep == 1 else math.inf
+        sketches = self._sketches(Beams(width, floors, margin), range(len(floors)))
         fills = _FILLS_PER_BEAM * width
-        return self._filled(sketches, Beams(fills, floors), fills)
+        return self._filled(sketches, Beams(fills, floors, margin), fills)
 
     def search(self, beams: Beams, rows: Sequence[int], keep: int) -> list[list[Hypothesis]]:
         return self._filled(self._sketches(beams, rows), beams, keep)

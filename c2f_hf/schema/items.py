@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..search.network import BLOCK, Arrays, Network
+from ..search.network import BLOCK, Arrays, Network, as_array
 from ..text.codec import Fields
 
 SCHEMA_FIELDS = ("name_ids", "name_types", "links")
@@ -62,6 +62,6 @@ class ItemStates:
             if self._items > _MOST_ITEMS:
                 self._known, self._items = {}, 0
             found = network.run("read_names", inputs)["names"][0]
-            state = self._known[key] = np.array(found.tolist(), np.float32)
+            state = self._known[key] = as_array(found)
             self._items += len(state)
         return state

@@ -1,5 +1,6 @@
 """What a kind of schema supplies: a schema, a linker and a renderer."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -63,6 +64,7 @@ class LinkedRequest(Request, ABC):
 
     least_routes: ClassVar[int] = 10  # that the network offers for a hole
     is_reranked: ClassVar[bool] = False  # whether `render` adds features that have a weight
+    margin: ClassVar[float] = math.inf  # of log-probability, that those features can't make up
 
     @abstractmethod
     def begin(self, sketch: Sequence[str]) -> Filling | None:

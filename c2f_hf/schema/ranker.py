@@ -44,7 +44,6 @@ PRIORS = {
     "ignored_value": Prior(-3.0, -1.5, 1, (None, -1.5)),
     "ignored_word": Prior(-0.3),
     "log_ignored_words": Prior(spread=1, limits=(None, -0.3)),
-    "added_value": Prior(-1.5, spread=1),  # from the words left over, and not the network's
     "unsaid_argument": Prior(-2.0),  # required, and with no value in the request
     "missing_argument": Prior(spread=1),  # or with one that its schema refuses
     "further_call": Prior(-1.5),
@@ -53,6 +52,23 @@ PRIORS = {
     "off_topic": Prior(0, 15.0, spread=0),  # the margin's negative
     "familiar_word": Prior(0.075, spread=0),  # that the tools are known by
     "offered_function": Prior(0.12, spread=0),  # against a trained one that is not on offer
+    # Of calls whose tools the network reads.
+    "empty_hole": Prior(-6.0),  # the sketch has an argument that nothing fills
+    "unfit_value": Prior(-0.5, spread=1),  # that can't be read or converted, or that is refused
+    "odd_functions": Prior(-0.2),  # −log p that just these are used, each judged alone
+    "odd_arguments": Prior(-0.2),
+    "odd_words": Prior(-0.1),
+    "no_call": Prior(-0.5, spread=1.5, limits=(None, None)),
+    # −log p of no call. It is one output against the many that a call may be, so it needs more.
+    "no_call_doubt": Prior(-2.0, limits=(None, None)),
+    "extra_call": Prior(-0.1),
+    "lacking_argument": Prior(-0.1, limits=(None, None)),  # though it is required
+    "spare_value": Prior(-0.1),  # a number, a date or a listed value of the request
+    "log_spare_words": Prior(),
+    "doubtful_unit": Prior(),
+    "free_text": Prior(),  # values that are
+    "taught_function": Prior(limits=(None, None)),  # it has examples
+    "lead": Prior(limits=(0, None)),  # its log-odds against the other candidates
     # Of a query's holes.
     "absent_value": Prior(-2.0),  # that no column has
     "value_of_another_column": Prior(-6.0),

@@ -65,6 +65,10 @@ class Request:
         features = {"log_unknown_words": math.log1p(sum(word not in text for word in unknown))}
         return Candidate(text, parts.sketch, output.choices, features)
 
+    def values_of(self, candidate: Candidate) -> list[str]:
+        """What the network put into each of its holes."""
+        return self.codec.decode(candidate.ids, self.utterance).values
+
     def needs_withheld(self, texts: Sequence[str]) -> bool:
         return any(has_blank(text) and text not in self.utterance.text for text in texts)
 

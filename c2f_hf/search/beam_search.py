@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 # In one step of a row. Past 128 beams each hypothesis offers fewer options than there are beams,
@@ -29,10 +29,13 @@ Stage = Callable[[Sequence[Hypothesis], int], Iterable[Iterable[Option]]]
 
 
 class Beams:
-    """A search of one width over a batch. `floors[row]` is a score to beat."""
+    """A search of one width over a batch. `floors[row]` is a score to beat.
 
-    def __init__(self, width: int, floors: Sequence[float]) -> None:
-        self.width, self.floors = width, floors
+    A hypothesis that is more than `margin` behind the best of its row is given up.
+    """
+
+    def __init__(self, width: int, floors: Sequence[float], margin: float = math.inf) -> None:
+        self.width, self.floors, self.margin = width, floors, margin
 
     def run(
         self,
@@ -46,7 +49,8 @@ class Beams:
         hypotheses = starts
         while True:
             alive = []
-            for hypothesis in (h for h in hypotheses if h.score > self.floors[h.row]):
+            floors = self._floors(hypotheses, finished)
+            for hypothesis in (h for h in hypotheses if h.score > floors[h.row]):
                 if is_final(hypothesis.state):
                     best = finished[hypothesis.row]
                     best[:] = sorted([*best, hypothesis], key=_score, reverse=True)[:keep]
@@ -57,6 +61,16 @@ class Beams:
             if not (alive := [h for h in alive if h.score > to_beat[h.row]]):
                 return finished
             hypotheses = self._extend(alive, stage)
+
+    def _floors(
+        self, hypotheses: Sequence[Hypothesis], finished: Sequence[Sequence[Hypothesis]]
+    ) -> Sequence[float]:
+        if self.margin == math.inf:
+            return self.floors
+        floors = list(self.floors)
+        for hypothesis in chain(hypotheses, *finished):
+            floors[hypothesis.row] = max(floors[hypothesis.row], hypothesis.score - self.margin)
+        return floors
 
     def _extend(self, alive: Sequence[Hypothesis], stage: Stage) -> list[Hypothesis]:
         """The best extensions, up to `width` for each row."""

@@ -16,7 +16,9 @@ from .beam_search import Beams, Hypothesis, Option, is_unbeatable
 from .greedy import after_tokens, fill_sketches, token_options, write_sketches
 from .network import BLOCK, LEAST_ROUTES, RULED_OUT, Arrays, Network, column, select
 
-_OF_A_ROW = {"rows", "words", "mask", "span_ends", "aliases", "votes"}  # all its hypotheses' alike
+_FOR_SOME_FILLS = {"votes", "usage", "pairs", "places"}
+# These are alike for all hypotheses of a row.
+_OF_A_ROW = {"rows", "words", "mask", "span_ends", "aliases", *_FOR_SOME_FILLS}
 _LEAST_GIVEN = -20.0  # a token's log-probability, so that no sketch of the caller's is ruled out
 
 
@@ -80,8 +82,8 @@ class Decoder(ABC):
 
     def memory_to_fill(self, rows: Sequence[int]) -> Arrays:
         used = np.zeros((len(rows), 1, self.utterances["span_ends"].shape[1]), np.float32)
-        votes = self.utterances.keys() & {"votes"}
-        return self.memory(rows, "span_ends", "aliases", "fill_state", *votes) | {"used": used}
+        further = self.utterances.keys() & _FOR_SOME_FILLS
+        return self.memory(rows, "span_ends", "aliases", "fill_state", *further) | {"used": used}
 
 
 class TwoStageDecoder(Decoder):

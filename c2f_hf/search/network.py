@@ -63,6 +63,11 @@ class Stoppable:
         return self._network.repeat(step, inputs, rounds)
 
 
+def as_array(given: Any) -> np.ndarray:
+    """One of a network's own arrays, which may be torch's."""
+    return given if isinstance(given, np.ndarray) else given.float().numpy(force=True)
+
+
 def column(ids: Sequence[int]) -> np.ndarray:
     """`[batch, 1]`, as a step takes one id for each row."""
     return np.array(ids)[:, None]

@@ -24,7 +24,7 @@ _NEUTRAL |= dict.fromkeys(("length_penalty", "repetition_penalty", "encoder_repe
 
 @dataclass(frozen=True)
 class Settings:
-    """`C2FConfig` describes the first six, and the next three are the generation config's."""
+    """`C2FConfig` describes the first seven, and the next three are the generation config's."""
 
     one_stage: bool = False
     copy_mode: str = "any"
@@ -32,6 +32,7 @@ class Settings:
     ranker: Mapping[str, float] | None = None
     calibration: Mapping[str, float] | None = None
     min_confidence: float = LEAST_THRESHOLD
+    min_confidence_to_write: float = 0.0
     max_length: int = DEFAULT_MAX_LENGTH
     max_new_tokens: int | None = None
     num_beams: int = 1

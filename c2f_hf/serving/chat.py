@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files.spelled_json import dump_json, load_json
+from ..runtime.options import Threshold
 from ..runtime.parser import Parser
 from ..schema.request import Result
-from ..tools.call_rendering import verdicts_on
+from ..tools.call_checks import verdicts_on
 from ..tools.call_spelling import Calls
 from ..tools.completion import completed
 from ..tools.shapes import Shapes
@@ -40,9 +41,9 @@ class Turn:
         self._is_narrowed = defaults.get("tools") is not None
 
         self.options = body.options()
-        usual = parser.settings.min_confidence if self._toolbox else 0
-        given = body.min_confidence, defaults.get("min_confidence"), usual
-        self._least = next(least for least in given if least is not None)
+        given = body.min_confidence, defaults.get("min_confidence")
+        usual = parser.threshold if self._toolbox else Threshold()
+        self._threshold = next((Threshold(least) for least in given if least is not None), usual)
         # A result that is withheld is still shown whole.
         self.options["min_confidence"] = 0 if self._toolbox else None
         tools, self.refused_tools = within(self.options.pop("tools", None), defaults.get("tools"))
@@ -73,8 +74,8 @@ class Turn:
             return Answer("off_topic", f"{start}: the request is off topic for these tools.")
         if missing := result.get("missing"):
             return Answer("missing_arguments", f"{start}: missing {', '.join(missing)}.")
-        if (confidence := result["confidence"]) < self._least:
-            why = f"the confidence, {confidence:.3g}, is under {self._least:g}"
+        if (confidence := result["confidence"]) < (least := self._threshold.of(result)):
+            why = f"the confidence, {confidence:.3g}, is under {least:g}"
             return Answer("low_confidence", f"{start}: {why}.")
         if dropped := result.get("dropped"):
             return Answer("dropped_values", f"{start}: it would leave out {', '.join(dropped)}.")

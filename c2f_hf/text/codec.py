@@ -327,9 +327,20 @@ def reading_json(path: str | PathLike[str]) -> Iterator[dict[str, Any]]:
 
 
 def stack(rows: Sequence[Any], multiple: int = 1, least: int = 0) -> np.ndarray:
-    """Rows of ids as one array, padded with zeros to a length that is a multiple of this."""
+    """Rows as one array, padded with zeros to a length that is a multiple of this."""
+    if len(rows) and getattr(rows[0], "dtype", None) == np.float32:
+        return _stack_floats(rows, multiple)
     inner, longest = np.shape(rows[0])[1:] if len(rows) else (), max([least, *map(len, rows)])
     stacked = np.zeros((len(rows), longest + -longest % multiple, *inner), dtype=np.int64)
     for index, row in enumerate(rows):
         stacked[index, : len(row)] = row
+    return stacked
+
+
+def _stack_floats(rows: Sequence[np.ndarray], multiple: int) -> np.ndarray:
+    """Any axis may need padding."""
+    length, *inner = np.max([row.shape for row in rows], 0)
+    stacked = np.zeros((len(rows), length + -length % multiple, *inner), np.float32)
+    for padded, row in zip(stacked, rows, strict=True):
+        padded[tuple(map(slice, row.shape))] = row
     return stacked

@@ -69,6 +69,7 @@ class Language(ABC):
     # As remote code, a tokenizer and its pipeline have classes of their own, so `isinstance` fails.
     is_sql: ClassVar[bool] = False
     is_over_tables: ClassVar[bool] = False
+    reads_tools: ClassVar[bool] = False
 
     @classmethod
     def recognizes(cls, targets: Sequence[str]) -> bool:
@@ -84,6 +85,11 @@ class Language(ABC):
     def options(self) -> dict[str, Any]:
         """What `fit` learned, as the constructor's keyword arguments in JSON types."""
         return {}
+
+    @property
+    def of_targets(self) -> "Language":
+        """The language that can take a target apart with no schema at hand."""
+        return self
 
     @property
     def base_tokens(self) -> list[str]:

@@ -11,7 +11,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..languages.grammar import Grammar
-from ..languages.language_json import key_token
 from ..text.language import State
 from ..text.vocabulary import UNKNOWN
 from .shapes import Call, Choice, Items, Record, Shape, Slot
@@ -34,7 +33,7 @@ class Step(NamedTuple):
     """A thread's way to the next hole, or else to the end."""
 
     thread: Thread
-    tokens: tuple[str, ...]  # as the output has them, where a key may have stood in for another
+    tokens: tuple[str, ...]
     slot: Slot | None = None
 
 
@@ -101,10 +100,9 @@ def _moves(thread: Thread, token: str) -> Iterator[Step]:
         yield from _moves((*thread, inner.choice), token)
     elif isinstance(inner, _OpenRecord) and token.endswith(":"):
         record, used = inner
-        name = json.loads(token[:-1]) if record.others else record.keys.get(token)
-        if name is not None and name not in used:
-            value = record.others or record.members[name]
-            yield Step((*outer, _OpenRecord(record, used | {name}), value), (key_token(name),))
+        name = json.loads(token[:-1])
+        if name not in used and (value := record.others or record.members.get(name)):
+            yield Step((*outer, _OpenRecord(record, used | {name}), value), (token,))
 
 
 def _opened(shape: Items | Record | Call) -> Thread:

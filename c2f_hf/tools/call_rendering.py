@@ -1,6 +1,5 @@
 """From a filled sketch to calls, with what they lack and what they leave out of the request."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 from ..files.spelled_json import dump_json, load_json
 from ..languages.language_json import JsonLanguage
 from ..schema.request import Argument, Candidate
+from .call_checks import as_json, verdicts_on
 from .call_filling import CallFilling
 from .call_spelling import Calls
 from .completion import completed
 from .shapes import Choice, Shapes, Slot
-from .slot_values import Reading, SlotValue, as_json
-from .validation import Verdict, judge
+from .slot_values import Reading, SlotValue
 from .word_coverage import WordCoverage
 
 _CLEAR_MARGIN = 0.3  # past which a request is no more surely on topic
@@ -22,11 +21,8 @@ _CLEAR_MARGIN = 0.3  # past which a request is no more surely on topic
 def rendered(filling: CallFilling, ids: tuple[int, ...]) -> Candidate:
     """It is valid if it suits the schemas, apart from what is missing."""
     reading, shapes = filling.reading, filling.reading.available.shapes
-    coverage = WordCoverage(reading, filling.values)
-    values = [coverage.unless_misplaced(value) for value in filling.values]
+    values, coverage = filling.values, WordCoverage(reading, filling.values)
     calls = _assembled(filling.tokens, values, shapes)
-    if len(calls) == 1:
-        coverage.complete(calls[0]["arguments"], shapes.offered[calls[0]["name"]])
     calls = [completed(call, Choice([shapes.offered[call["name"]]])) for call in calls]
     verdicts = [verdict for call in calls for verdict in verdicts_on(call, shapes)]
     missing = list(dict.fromkeys(place for verdict in verdicts for place in verdict.missing))
@@ -38,12 +34,10 @@ def rendered(filling: CallFilling, ids: tuple[int, ...]) -> Candidate:
     in_text = {word for value in values if value.slot.is_free_text for word in value.words}
     refused = {found.words for slot in refusing for found in reading.findings.for_slot(slot)}
     ignored_values += [words for words in refused if words[0] in in_text]
-    unexplained = len(ignored_words) + coverage.guesses
     features = {
         "ignored_value": len(ignored_values),
-        "ignored_word": unexplained,
-        "log_ignored_words": math.log1p(unexplained),
-        "added_value": len(coverage.added) - coverage.guesses,
+        "ignored_word": len(ignored_words),
+        "log_ignored_words": math.log1p(len(ignored_words)),
         "unsaid_argument": len({*missing} - {_offered_place(slot, shapes) for slot in refusing}),
         "missing_argument": len(missing),
         "further_call": max(len(calls) - 1, 0),
@@ -56,30 +50,12 @@ def rendered(filling: CallFilling, ids: tuple[int, ...]) -> Candidate:
     }
     arguments = [
         Argument(value.slot.place, value.words, value.value)
-        for value in (*values, *coverage.added)
+        for value in values
         if value.value is not None and not value.slot.is_name
     ]
     text = dump_json(reading.toolbox.spelling.write(calls))
     is_valid = not any(verdict.breach for verdict in verdicts)
     return Candidate(text, filling.tokens, ids, features, is_valid, notes, arguments)
-
-
-def verdicts_on(call: dict[str, Any], shapes: Shapes) -> Iterator[Verdict]:
-    """On the arguments of a call, and of each call that is nested in it."""
-    function = shapes.offered[call["name"]]
-    whole = completed(call["arguments"], function.arguments, with_nulls=True)
-    yield judge(json.loads(dump_json(whole)), function.schema, function.offered_name)
-    waiting = [call["arguments"]]
-    for node in waiting:
-        if isinstance(node, dict) and node is not waiting[0] and _is_call(node, shapes):
-            yield from verdicts_on(node, shapes)
-        elif isinstance(node, dict | list):
-            waiting += node.values() if isinstance(node, dict) else node
-
-
-def _is_call(node: dict[str, Any], shapes: Shapes) -> bool:
-    is_shaped = node.keys() == {"name", "arguments"} and isinstance(node["arguments"], dict)
-    return is_shaped and isinstance(node["name"], str) and node["name"] in shapes.offered
 
 
 def _offered_place(slot: Slot, shapes: Shapes) -> str:

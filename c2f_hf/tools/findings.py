@@ -1,13 +1,13 @@
 """The values that a request gives, found before the network says which argument takes which."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from ..text.spans import widest
 from ..text.words import SHAPE, STEM, Utterance
-from ..values.dates.formats import find_dates
+from ..values.dates.formats import find_all_dates
 from ..values.locales import Locale
 from .shapes import Shapes, Slot
 
@@ -30,11 +30,12 @@ class Findings:
         locale: Locale,
         now: datetime,
         knows: Callable[[str], bool],
+        formats: Collection[str] | None = None,
     ) -> None:
         self.utterance, self.now, self._owners = utterance, now, shapes.index.owners
         self.all = list(_numbers(utterance))
-        for format in shapes.formats:
-            phrases = find_dates(utterance.text, format, now, locale)
+        dates = find_all_dates(utterance.text, formats or shapes.formats, now, locale)
+        for format, phrases in dates.items():
             self.all += [
                 Finding(utterance.words_within(*p[:2]), format, p.readings) for p in phrases
             ]
@@ -63,11 +64,13 @@ class Findings:
             for k, word_formats in formats.items()
         ] + [(k, STEM, f"listed {argument}") for k, argument in lists.items()]
 
+    def of_sort(self, sort: str | None) -> list[Finding]:
+        return [found for found in self.all if found.sort == sort]
+
     def for_slot(self, slot: Slot) -> list[Finding]:
         """Those of its sort. Of two listed values, one that is part of the other doesn't count."""
         if not slot.listed:
-            sort = NUMBER if slot.token == "NUMBER" else slot.format
-            return [found for found in self.all if found.sort == sort]
+            return self.of_sort(NUMBER if slot.token == "NUMBER" else slot.format)
         in_list = [f for f in self.all if f.sort == LISTED and f.readings[LISTED] in slot.listed]
         whole = widest(found.words for found in in_list)
         return [found for found in in_list if found.words in whole]

@@ -1,6 +1,7 @@
 """A list of tools as the shapes that a call may take."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -8,13 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import MAX_ALTERNATIVES, InputError, check_limit, shortened
-from ..languages.language_json import key_token
 from ..schema.content_words import as_words, stems
 from ..schema.value_lists import ValueIndex, listed
 from ..values.dates.formats import FORMATS
 from .json_schemas import BOUNDS, Budget, Simplifier, merged
 from .schema_drafts import in_latest_draft
-from .tool_lists import NO_FUNCTION, Tool
+from .tool_lists import NO_FUNCTION, Tool, says_it_writes
 from .validation import CHECKED_FORMATS, Schema, judge
 
 _TOKENS = {"string": "STRING", "number": "NUMBER", "integer": "NUMBER"}
@@ -85,7 +85,6 @@ class Record:
     descriptions: dict[str, str] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)  # and constants
     constants: dict[str, Any] = field(default_factory=dict)
-    keys: dict[str, str] = field(default_factory=dict)  # for a sketch token, its member
 
     @cached_property
     def required(self) -> list[str]:
@@ -101,6 +100,7 @@ class Call:
     description: str
     schema: Schema = field(default_factory=dict)  # whole, for jsonschema
     arguments: Choice = field(default_factory=Choice)
+    writes: bool | None = None  # whether it changes anything, if its annotations say
 
     def __post_init__(self) -> None:
         slot = Slot(self.name, "STRING", {}, frozenset([entry_of(self.name)]), is_name=True)
@@ -132,6 +132,7 @@ class Shapes:
         for function in functions:
             name, description = function["name"], function["description"]
             self.offered[name] = Call(trained_names.get(name, name), name, description)
+            self.offered[name].writes = says_it_writes(function)
         usable, wasted = Budget(), Budget()
         for function in functions:
             self._budget = Budget()
@@ -142,6 +143,7 @@ class Shapes:
             wasted.check("the list of tools")  # so one tool that takes too long is let through
             (wasted if function["name"] in self.unusable else usable).include(self._budget)
             usable.check("the list of tools")
+        self.left_out = [self.offered[name] for name in self.unusable]
         self.offered = {k: call for k, call in self.offered.items() if k not in self.unusable}
         if self.unusable and not self.offered:
             name, why = next(iter(self.unusable.items()))
@@ -205,7 +207,6 @@ class Shapes:
         record = Record(place, self._function, demanded=schema.get("required", ()))
         for name, member in given.items():
             choice = record.members[name] = self._choice(member, f"{place}.{name}")
-            record.keys[key_token(name)] = name
             record.descriptions[name] = member.get("description", "")
             if member.get("default") is not None:
                 record.defaults[name] = member["default"]
@@ -239,6 +240,8 @@ def _type_of(value: Any) -> str:
 
 def _slot(schema: Schema, place: str) -> Slot:
     kind = schema["type"].replace("integer", "number")
+    if kind == "string" and (format := _described_format(schema)):
+        schema = schema | {"format": format}
     slot = Slot(place, _TOKENS.get(kind, "CONSTANT"), schema)
     if (closed := schema.get("enum", _CONSTANTS.get(kind))) is not None:
         of_kind = [value for value in closed if _type_of(value) == kind]
@@ -247,6 +250,18 @@ def _slot(schema: Schema, place: str) -> Slot:
         values = schema.get("enum", schema.get("examples")) or ()
         slot.listed = listed([value for value in values if isinstance(value, str)])
     return slot
+
+
+def _described_format(schema: Schema) -> str | None:
+    """That of an argument which has no `format`, and whose description spells one out."""
+    text = "" if "format" in schema else str(schema.get("description", "")).upper()
+    if "YYYY-MM-DD" in text:
+        return "date-time" if "YYYY-MM-DDTHH:MM" in text else None if "HH" in text else "date"
+    return (
+        "time"
+        if re.search(r"(?<![-/T])HH:MM(?![:\w])(?!.*\b[AP]M\b)", text) and "YY" not in text
+        else None
+    )
 
 
 def is_nullable(choice: Choice | None) -> bool:

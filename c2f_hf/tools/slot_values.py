@@ -1,15 +1,13 @@
 """The values that a slot may take in one request, and the network's chance for each."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..files.spelled_json import JsonNumber
 from ..schema.content_words import SMALL_WORDS, as_words
 from ..schema.protocol import HoleScores
 from ..schema.ranker import Features, Ranker
@@ -36,10 +34,6 @@ class SlotValue(NamedTuple):
     refused: range = NO_WORDS  # of one that is left out, the words that its schema would not take
     log_prob: float = 0.0
     features: Features = {}
-
-
-def as_json(value: str, slot: Slot) -> Any:
-    return {"STRING": str, "NUMBER": JsonNumber, "CONSTANT": json.loads}[slot.token](value)  # type: ignore[operator]
 
 
 @dataclass
@@ -114,8 +108,6 @@ def functions_for(
         function = SlotValue(slot, slot.place, NO_WORDS, route)
         if route != UNKNOWN:
             yield function._replace(log_prob=min(float(scores.generated[route]) - of_all, 0))
-        elif slot.place in reading.topic.new_names:
-            yield function._replace(log_prob=reading.topic.new_names[slot.place])
         else:
             yield function._replace(features={"unlikely_value": 1})
 

@@ -18,6 +18,7 @@ NO_FUNCTION: dict[str, Any] = {"not": {}}  # as its parameters, which nothing sa
 
 _PARAMETERS = ("parameters", "inputSchema", "input_schema")  # OpenAI's, MCP's, Anthropic's
 _WRAPPERS = ("result", "tools", "functions")  # around a list, as in MCP's reply to tools/list
+_HINTS_OF_WRITING = ("readOnlyHint", "destructiveHint")
 _HINTS = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "dict": "object"}
 _HINTS |= dict.fromkeys(["list", "tuple", "set"], "array")
 
@@ -68,7 +69,17 @@ def _function(tool: Any, number: int) -> Tool:
         raise InputError(f"the description of {shortened(name)} is not text")
     given = [inner[key] for key in _PARAMETERS if inner.get(key)]
     parameters = given[0] if given else {"type": "object", "properties": {}}
-    return {"name": name, "description": description, "parameters": _as_schema(parameters)}
+    function = {"name": name, "description": description, "parameters": _as_schema(parameters)}
+    notes = inner.get("annotations") or tool.get("annotations")
+    hints = {k: notes.get(k) for k in _HINTS_OF_WRITING} if isinstance(notes, Mapping) else {}
+    hints = {name: hint for name, hint in hints.items() if isinstance(hint, bool)}
+    return function | {"annotations": hints} if hints else function
+
+
+def says_it_writes(function: Tool) -> bool | None:
+    """By MCP's annotations, if it has those that tell."""
+    is_read_only, is_destructive = map(function.get("annotations", {}).get, _HINTS_OF_WRITING)
+    return is_destructive or (None if is_read_only is None else not is_read_only)
 
 
 def _as_schema(parameters: Any) -> Any:

@@ -17,9 +17,11 @@ class ToolStatistics:
         tags: For a date or time, the tags of the readings that the examples take, commonest first.
         has_seconds: Whether the examples' times are written with seconds.
         has_several, has_none: Whether an example has several calls, and whether one has none.
-        least_nearness: The cosine with a function's prototype below which a request is off topic.
+        has_nulls: Whether the examples give null for a required argument that is not said.
+        units: For a number whose schema names no unit, those in which the examples give it.
+        prototypes: For a function, an argument or a value, its examples' mean meaning, packed.
+        off_topic_threshold: The cosine with the nearest prototype that a request needs.
         open_ended: The functions, such as a search, whose own examples often fall below that.
-        named_gap: How much nearer a request is to its function's prototype than to its description.
         named_edge: The most that can be added to descriptions' cosines, and still hardly any
             example be nearer to another function's description than to its own prototype.
     """
@@ -33,7 +35,9 @@ class ToolStatistics:
     has_seconds: bool = False
     has_several: bool = False
     has_none: bool = False
+    has_nulls: bool = False
+    units: dict[str, list[str]] = field(default_factory=dict)
+    prototypes: dict[str, str] = field(default_factory=dict)
     off_topic_threshold: float | None = None
     open_ended: list[str] = field(default_factory=list)
-    named_gap: float = 0.0
     named_edge: float = 0.0

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ..languages.language_json import key_token
+from ..schema.meanings import Meanings
 from ..text.privacy import Private
 from ..text.words import Utterance
 from ..values.dates.iso import zoned
@@ -17,10 +18,10 @@ from .call_grammar import STRUCTURE
 from .call_spelling import Spelling
 from .findings import Finding, Findings
 from .shapes import Shapes, Slot
-from .synonyms import MOST_INFERRED
 from .tool_lists import Tool, read_tools
 from .tool_statistics import ToolStatistics
 
+_MOST_INFERRED = 32  # values of an enum, for those to be inferred that no example has
 _COMMON = 3  # a word that the examples of so many functions have says nothing of any
 
 
@@ -31,6 +32,7 @@ class Toolbox:
     spelling: Spelling = field(default_factory=Spelling)
     statistics: ToolStatistics = field(default_factory=ToolStatistics)
     ready: dict[str, Any] = field(default_factory=dict, init=False)  # lists of tools, by their JSON
+    meanings: Meanings = field(default_factory=Meanings, repr=False)
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any], tools_file: Any) -> Self:
@@ -98,7 +100,7 @@ class Toolbox:
 
     def entries(self) -> tuple[list[str], list[str]]:
         slots = [slot for slot in self.shapes.slots if slot.place in self.statistics.implied]
-        small = [slot.enum for slot in slots if slot.enum and len(slot.enum) <= MOST_INFERRED]
+        small = [slot.enum for slot in slots if slot.enum and len(slot.enum) <= _MOST_INFERRED]
         return STRUCTURE, sorted({"true", "false"}.union(*small))
 
     def mark(self, utterance: Utterance, knows: Callable[[str], bool]) -> None:

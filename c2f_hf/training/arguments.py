@@ -88,7 +88,7 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     )
     freeze_encoder: bool | None = _setting("don't fine-tune the encoder that is named")
     base: bool | None = _setting(
-        "start from a shipped parser; the default for JSON calls, and for SQL with its tables"
+        "start from a shipped parser; the default for tools, JSON calls, and SQL with its tables"
     )
     encoder_learning_rate: float | None = _setting("its peak learning rate", range=(0, 1))
     max_vocab_size: int | None = _setting("keep so many words and features", range=(1, 10**6))
@@ -141,6 +141,11 @@ class TrainingArguments(ReadingArguments, ToolArguments):
     save_dtype: str | None = _setting("how the weights are stored", choices=("float32", "float16"))
     use_cpu: bool = _option("train on the CPU even if there is a CUDA GPU", False)
 
+    precision: float = _option(
+        "with tools, the share of actions that are to be right; it sets the stored threshold",
+        0.95,
+        range=(0.5, 0.999),
+    )
     keep_private: bool = _option(
         "store words and values that look like identifiers, addresses or secrets", False
     )

@@ -115,6 +115,23 @@ def fitted_to(
     return settings
 
 
+def for_tuning(args: TrainingArguments, pairs: int, processes: int) -> dict[str, Any]:
+    """Settings for a parser that reads tools. An epoch has each pair, and about as many others."""
+    parts = processes * args.gradient_accumulation_steps
+    return {
+        "num_train_epochs": min(12, max(1, round(100 / math.sqrt(pairs)))),
+        "optim": "adamw",
+        "learning_rate": 5e-4,
+        "weight_decay": 0.0,
+        "per_device_train_batch_size": math.ceil((16 if pairs < CROSS_VALIDATED else 32) / parts),
+        "early_stopping_patience": 0,
+        "save_dtype": "float32",
+        "freeze_encoder": True,
+        "variation": 1.0,
+        "rehearsal": min(max(pairs // 2, 50), 250),
+    }
+
+
 def _over_tables(pairs: int, epochs: int, *, from_base: bool) -> dict[str, Any]:
     """An epoch also has some hundreds of made-up pairs, however few the real ones are."""
     made_up, varied = min(10, 320 / pairs, (200 / pairs) ** 2), min(5, 80 / pairs)

@@ -85,7 +85,9 @@ class Loop:
         self.best = copy.deepcopy(self.average).cpu()
         rates = schedule.learning_rate, schedule.encoder_learning_rate, schedule.tree_learning_rate
         groups = parameter_groups(self.model, schedule.optim, *rates)
-        optimizer = AdamWithMuon(groups, schedule.weight_decay)
+        optimizer = AdamWithMuon(
+            groups, schedule.weight_decay, accelerator.mixed_precision == "bf16"
+        )
         joint = Joint(task, task.splits.treebank) if task.splits.treebank else None
         self.feed: Any = joint or task
         self.wrapped, self.optimizer = accelerator.prepare(joint or self.model, optimizer)

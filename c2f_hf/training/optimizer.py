@@ -44,8 +44,11 @@ def _is_hidden_matrix(name: str, parameter: nn.Parameter) -> bool:
 class AdamWithMuon(torch.optim.AdamW):
     """AdamW, except for the parameter groups that are marked `muon`."""
 
-    def __init__(self, groups: list[dict[str, Any]], weight_decay: float) -> None:
+    def __init__(
+        self, groups: list[dict[str, Any]], weight_decay: float, in_bf16: bool = False
+    ) -> None:
         super().__init__(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+        self._dtype = torch.bfloat16 if in_bf16 else torch.float32  # in which Muon iterates
         self._step_supports_amp_scaling = False  # so a scaler skips the whole step on overflow
 
     @torch.no_grad()
@@ -58,7 +61,9 @@ class AdamWithMuon(torch.optim.AdamW):
                 if not state:  # AdamW expects a step count in any state that it loads
                     state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
                 state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-                update = _orthogonalize(weight.grad.lerp(state["momentum"], _MOMENTUM))
+                update = _orthogonalize(
+                    weight.grad.lerp(state["momentum"], _MOMENTUM).to(self._dtype)
+                )
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update, alpha=group["lr"] * _ADAM_SIZE * max(weight.shape) ** 0.5)
                 weight.grad = None

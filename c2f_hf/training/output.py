@@ -20,14 +20,14 @@ from ..checkpoint.locating import CARD_NAME, LOG_NAME, RUN_NAME
 from ..checkpoint.migrate import Origin, migrated_run
 from ..errors import InputError, first_line
 from ..modeling.one_stage import OneStage
-from ..modeling.stages import TwoStages
+from ..modeling.relation_reading import RelationStages
 from ..text.codec import TOOLS_FILE, VOCAB_FILE
 from .replacing import replace_together, settle
 
 STATE_NAME = "training_state.safetensors"
 
 _STAGING, _LOCK = ".staging", ".lock"
-_GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*TwoStages.steps, *OneStage.steps))]
+_GRAPH_FILES = [INDEX_FILE, *map(graph_file, (*RelationStages.steps, *OneStage.steps))]
 _DAMAGE = OSError, SafetensorError, ValueError, KeyError, TypeError, AttributeError
 
 
@@ -193,7 +193,13 @@ class OutputFolder:
 def _worth_keeping() -> list[str]:
     """The files that a run would replace."""
     files = [SAFE_WEIGHTS_NAME, CONFIG_NAME, CARD_NAME, LOG_NAME, VOCAB_FILE]
-    return [*files, *_GRAPH_FILES, *whole_code("json", "tools"), *whole_code("tables", "tables")]
+    return [
+        *files,
+        *_GRAPH_FILES,
+        *whole_code("json", "tools"),
+        *whole_code("calls", "calls"),
+        *whole_code("tables", "tables"),
+    ]
 
 
 def _same(new: Path, old: Path) -> bool:

@@ -6,51 +6,76 @@ from dataclasses import replace
 from ..checkpoint.registry import choose_language
 from ..corpora.named import get_corpus
 from ..errors import InputError, shortened
+from ..examples.call_lessons import share_unreadable
+from ..examples.call_statistics import AlignedPairs
 from ..examples.checks import Checked, announce, check, summarize
 from ..examples.request_language import choose_locale
 from ..examples.schema_rows import over_tables
+from ..languages.language_calls import CallLanguage
 from ..readers.pairs import Pairs
 from ..tables.database import open_database
 from ..text.language import Language
 from ..tools.toolbox import Toolbox
+from ..values.dates.now import read_now
 from ..values.locales import EN_US, Locale
 from .arguments import TrainingArguments
+from .call_tuning import CallTuning
 from .defaults import CROSS_VALIDATED
 from .parsing import ParsingTask
+from .pretraining import Pretraining
 from .splits import Splits
 from .start.choice import Start, from_checkpoint, from_scratch
 from .table_task import TableTask, table_language
+from .task import Task
 from .tools import choose_toolbox
 
 logger = logging.getLogger(__name__)
 
 _CASES_SHOWN = 5
+_SAMPLE, _MOST_UNREADABLE = 500, 0.02
 
 
-def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> ParsingTask:
+def parsing_task(args: TrainingArguments, splits: Splits, processes: int) -> Task:
     """Announces each choice, and reports on the pairs."""
+    if splits.language == CallLanguage.name and args.corpus:
+        return Pretraining(args, splits, processes)
     if args.from_pretrained:
         args, start = from_checkpoint(args)
         codec = start.checkpoint.tokenizer.codec
-        language, locale = codec.language, codec.reader.locale
+        language, locale = codec.language.of_targets, codec.reader.locale
         language = table_language(args, splits, language)
         toolbox = _choose_toolbox(args, splits, language, locale, codec.toolbox)
+        if start.reads_tools and not (toolbox and toolbox.tools):
+            raise InputError(f"{args.from_pretrained} stores no tools: name them with --tools")
     else:
         language = table_language(args, splits, _choose_language(args, splits))
         locale = _choose_locale(args, splits.train)
         toolbox = _choose_toolbox(args, splits, language, locale, None)
-        args, start = from_scratch(args, splits, language)
+        args, start = from_scratch(
+            args, splits, language, may_read_tools=_may_read(args, splits, toolbox)
+        )
     start = start._replace(locale=locale, toolbox=toolbox)
     has_tables = language.is_over_tables
     if splits.database or not has_tables:
         splits = splits.without_schemas()
     whole, is_default = splits.undivided, args.validation_share is None
-    has_folds = args.freeze_encoder or (args.corpus and get_corpus(args.corpus).cross_validated)
+    has_folds = (
+        args.freeze_encoder
+        or start.reads_tools
+        or (args.corpus and get_corpus(args.corpus).cross_validated)
+    )
     if whole and is_default and has_folds and len(whole) < CROSS_VALIDATED:
-        splits = replace(splits, train=whole, validation=whole.select(()), is_cross_validated=True)
+        splits = replace(
+            splits,
+            train=whole,
+            validation=whole.select(()),
+            is_cross_validated=not start.reads_tools,
+        )
         if not has_tables:
             language = choose_language(whole.utterances, whole.targets, language.name, args.dialect)
     checked = _check_splits(splits, language, start)
+    if start.reads_tools:
+        return CallTuning(args, splits, processes, start, checked)
     task = (TableTask if has_tables else ParsingTask)(
         args, splits, processes, start, language, checked
     )
@@ -72,6 +97,21 @@ def _choose_toolbox(
     if args.tools not in (None, "none"):
         raise InputError(f"--tools needs calls in JSON as targets, and these are {language.name}")
     return None
+
+
+def _may_read(args: TrainingArguments, splits: Splits, toolbox: Toolbox | None) -> bool:
+    """Whether the schemas name the places of the examples' values, so that a network can point."""
+    if not (toolbox and splits.origin.reads_tools) or args.base is False or args.encoder == "none":
+        return False
+    sample = splits.train.select(range(len(splits.train))[:: 1 + len(splits.train) // _SAMPLE])
+    rows = AlignedPairs.of(sample, toolbox, read_now(args.now)).rows
+    if (unreadable := share_unreadable(rows, toolbox)) > _MOST_UNREADABLE:
+        logger.info(
+            "Not starting from the tools parser, as %.0f%% of the rows have a free-form object "
+            "or a list of lists",
+            100 * unreadable,
+        )
+    return unreadable <= _MOST_UNREADABLE
 
 
 def _choose_language(args: TrainingArguments, splits: Splits) -> Language:

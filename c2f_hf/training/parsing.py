@@ -262,7 +262,9 @@ class ParsingTask(Task):
         chosen: dict[str, Any] = {"ranker": ranking, "calibration": weights}
         self.outlook = outlook(judged, weights)
         if parser.kind.has_threshold:
-            least = chosen["min_confidence"] = default_threshold(judged, weights)
+            least = chosen["min_confidence"] = default_threshold(
+                judged, weights, self.args.precision
+            )
             doubt = (
                 "" if weights else " Without held-out pairs confidence runs low, so it often will."
             )

@@ -5,7 +5,7 @@ parsed correctly, from teaching certainty.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,8 @@ Belief = tuple[float, float, tuple[float | None, float | None]]  # a mean, a spr
 Rivals = list[tuple[Features, bool]]  # one request's candidates, and whether each is right
 
 
-class HeldOut(NamedTuple):
+@dataclass
+class HeldOut:
     """A parser, and pairs that it was not trained on."""
 
     parser: Parser
@@ -43,7 +44,7 @@ class HeldOut(NamedTuple):
     is_right: Callable[[str, str], bool]
     options: Mapping[str, Any]
 
-    def _answered(self, **more: Any) -> Iterator[tuple[Request, str]]:
+    def answered(self, **more: Any) -> Iterator[tuple[Request, str]]:
         texts = [(text, None) for text in self.pairs.utterances]
         if texts:
             requests = self.parser.answered(texts, self.parser.options(**self.options, **more))
@@ -52,18 +53,20 @@ class HeldOut(NamedTuple):
     def rivals(self) -> list[Rivals]:
         return [
             [(c.features, self.is_right(c.output, target)) for c in request.candidates if c.valid]
-            for request, target in self._answered(top_k=_RIVALS, fallback=False)
+            for request, target in self.answered(top_k=_RIVALS, fallback=False)
             if isinstance(request, LinkedRequest)
         ]
 
     def judged(self) -> Iterator[Judged]:
-        for request, target in self._answered():
+        for request, target in self.answered():
             best = request.candidates[0] if request.candidates else None
             is_rated = best and best.valid and "log_probability" in best.features
             yield Judged(
                 best.features if best and is_rated else None,
                 self.is_right(best.output if best else "", target),
-                best is not None and not (best.notes.get("missing") or best.notes.get("dropped")),
+                best is not None
+                and best.output != "[]"
+                and not any(map(best.notes.get, ("missing", "dropped"))),
             )
 
 
@@ -109,12 +112,15 @@ def fit_weights(requests: Sequence[Rivals], prior: Features) -> Features:
     return {**prior, **_most_probable(loss, priors)}
 
 
-def fit_calibration(judged: Sequence[Judged]) -> Features | None:
-    """For P(right) = σ(log-odds), or None if no output is valid."""
+def fit_calibration(judged: Sequence[Judged], earlier: Features | None = None) -> Features | None:
+    """For P(right) = σ(log-odds), or None if no output is valid. `earlier` replaces the priors."""
     if not (rows := [(row.features, row.right) for row in judged if row.features]):
         return None
     seen = sorted({name for features, _ in rows for name in features})
     priors = {name: prior[1:] for name in seen if (prior := PRIORS.get(name, Prior())).spread}
+    priors |= {
+        k: (earlier[k], *priors[k][1:]) for k in priors.keys() & (earlier or {}).keys() if earlier
+    }
     table = _table([features for features, _ in rows], list(priors))
     right = np.array([is_right for _, is_right in rows], float)
 
@@ -123,7 +129,7 @@ def fit_calibration(judged: Sequence[Judged]) -> Features | None:
         value = (np.logaddexp(0, log_odds) - right * log_odds).sum()
         return value, table.T @ (expit(log_odds) - right)
 
-    return Ranker(None, _most_probable(loss, priors)).calibration
+    return Ranker(None, {**(earlier or {}), **_most_probable(loss, priors)}).calibration
 
 
 def _table(rows: Sequence[Features], names: Sequence[str]) -> np.ndarray:

@@ -41,9 +41,9 @@ def choose_toolbox(
         raise InputError("--tools can't be added to a checkpoint that was trained without")
     if args.tools is not None:
         toolbox = blank_toolbox(read_tools(args.tools), pairs, locale)
-    elif old:
+    elif old and old.tools:
         toolbox = old
-    elif pairs.tools and not (args.one_stage or args.syntax or args.from_pretrained):
+    elif pairs.tools and not (args.one_stage or args.syntax or (args.from_pretrained and not old)):
         try:
             toolbox = blank_toolbox(read_tools(pairs.tools), pairs, locale)
         except InputError as error:

@@ -66,10 +66,8 @@ def with_topics(
     cosines = meanings @ described.T
     gap = (nearness - cosines.where(uses > 0, -1).amax(1)).mean()
     edge = min(gap, (nearness - cosines.where(uses == 0, -1).amax(1)).quantile(_MISLED))
-    found = [round(float(figure), 4) for figure in (least, gap, edge)]
-    return replace(
-        statistics, off_topic_threshold=found[0], named_gap=found[1], named_edge=found[2]
-    )
+    found = [round(float(figure), 4) for figure in (least, edge)]
+    return replace(statistics, off_topic_threshold=found[0], named_edge=found[1])
 
 
 def _familiarities(

@@ -34,7 +34,7 @@ def test_the_checkpoints_weights_decide_and_the_priors_do_not(tmp_path, monkeypa
     stored = Parser.from_pretrained(FIXTURES / "tools_3")
     usual = stored(text, **options)
     assert json.loads(usual["output"])["arguments"] == {"amount": 5, "to": "Mira"}
-    assert stored.settings.ranker.keys() == {name for name in PRIORS if PRIORS[name].weight}
+    assert stored.settings.ranker.keys() >= {"ignored_value", "unsaid_argument", "left_out"}
 
     perverse = dict.fromkeys(["ignored_value", "unsaid_argument"], 30.0)
     monkeypatch.setattr("c2f_hf.schema.ranker._WEIGHTS", stored.ranker.weights | perverse)

@@ -1,4 +1,4 @@
-"""A parser with tools, trained without an encoder."""
+"""A parser that knows its tools by heart, trained without an encoder."""
 
 import json
 import pickle
@@ -104,7 +104,7 @@ def test_tools_on_a_call_narrow_the_set_or_change_a_schema(parser, django):
     assert parser(text)["missing"] == []
     for model, tools, cause in (
         (parser, ["dance"], "no tool named 'dance'"),
-        (parser, [tool("dance")], "frozen encoder"),
+        (parser, [tool("dance")], "starts from `tools`"),
         (django, TOOLS, "not trained with --tools"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -286,10 +286,7 @@ def test_a_run_neither_overwrites_a_users_tools_nor_resumes_with_others(folder, 
         train(dataset(PAIRS), tools=[*TOOLS, tool("dance")], resume=True, **settings)
 
 
-def test_a_number_goes_to_the_argument_that_it_names(parser):
-    mixer = tool("volume", level={"type": "integer"}, decibels={"type": "integer"})
-    results = parser(["set the volume to 30", "set the volume to 30 decibels"], tools=[mixer])
-    assert [json.loads(result["output"]) for result in results] == [
-        call("volume", level=30),
-        call("volume", decibels=30),
-    ]
+def test_a_tool_with_no_example_is_named_as_unusable(parser):
+    result = parser("set the volume to 30", tools=["volume", tool("dance")])
+    assert json.loads(result["output"]) == call("volume", level=30)
+    assert "no example" in result["unusable_tools"]["dance"]

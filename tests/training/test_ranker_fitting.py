@@ -5,7 +5,7 @@ import pytest
 
 from c2f_hf.hub.loading import load_pipeline
 from c2f_hf.schema.ranker import Ranker
-from c2f_hf.training.outlook import default_threshold, outlook
+from c2f_hf.training.outlook import default_threshold, outlook, precisions, thresholds_for
 from c2f_hf.training.ranker_fitting import Judged, fit_calibration, fit_weights
 
 
@@ -69,13 +69,27 @@ def test_the_outlook_on_a_worked_case():
     assert lucky[1] == "No min_confidence is shown to give 90% precision."
 
 
-def test_the_default_threshold_is_the_lowest_at_which_nine_in_ten_actions_are_right():
-    def rows(chance, right, wrong, acts=True):
-        evidence = {"log_odds": math.log(chance / (1 - chance))}
-        return [Judged(evidence, True, acts)] * right + [Judged(evidence, False, acts)] * wrong
+def actions(chance, right, wrong, acts=True):
+    evidence = {"log_odds": math.log(chance / (1 - chance))}
+    return [Judged(evidence, True, acts)] * right + [Judged(evidence, False, acts)] * wrong
 
-    sure, unsure = rows(0.975, 19, 1), rows(0.705, 5, 5)
-    assert default_threshold(sure + unsure, None) == 0.71
-    assert default_threshold(sure + rows(0.705, 5, 5, acts=False), None) == 0.5
-    assert default_threshold(unsure * 2, None) == 0.8
-    assert default_threshold([], None) == 0.5
+
+def test_the_default_threshold_is_the_lowest_at_which_enough_actions_are_right():
+    sure, unsure = actions(0.975, 19, 1), actions(0.705, 5, 5)
+    assert default_threshold(sure + unsure, None, 0.9) == 0.71
+    assert default_threshold(sure + unsure, None, 0.8) == 0.5
+    assert default_threshold(sure + actions(0.705, 5, 5, acts=False), None, 0.9) == 0.5
+    assert default_threshold(unsure * 2, None, 0.9) == 0.9
+    assert default_threshold([], None, 0.9) == 0.5
+
+
+def test_with_few_pairs_the_thresholds_are_those_of_pretraining_and_stricter_for_writing():
+    pretrained = actions(0.995, 100, 0) + actions(0.905, 90, 10) + actions(0.605, 60, 40)
+    curve = precisions(pretrained, None)
+    assert (curve[60], curve[61], curve[91]) == (pytest.approx(0.8333), 0.95, 0.995)
+    few, many = actions(0.555, 20, 0), actions(0.985, 300, 0)
+    assert thresholds_for(0.94, few, None, curve) == {
+        "min_confidence": 0.61,
+        "min_confidence_to_write": 0.91,
+    }
+    assert thresholds_for(0.94, many, None, curve)["min_confidence"] == 0.5

@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from ...checkpoint.graph_files import Graphs, architecture
 from ...errors import first_line
 from ...runtime.graph_network import NEXT
+from ...schema.meanings import LINKS, NEARNESSES, TRAITS
 from ...text.pieces import MOST_PIECES
 from ...text.words import NUM_FEATURES
 from ..alterations import describe_layers, is_code_altered
@@ -41,6 +42,11 @@ _AXES = {
     **dict.fromkeys(["count", "enough", "hole"], ()),
     "aliases": ("batch", "aliases"),
     "links": ("batch", "links"),
+    **dict.fromkeys(["pieces", "meanings"], ("batch", "utterance")),
+    **dict.fromkeys(["items", "parents", "places"], ("batch", "items")),
+    "relations": ("batch", "utterance", "related"),
+    "usage": ("batch", "source"),
+    "pairs": ("batch", "pointers", "source"),
     "used": ("batch", None, "source"),
 }
 
@@ -106,9 +112,10 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
 def _example(model: Any) -> dict[str, np.ndarray]:
     """Inputs to trace with, besides those that earlier steps give. Only their shapes matter."""
     batch, words, holes, kinds = 2, 5, 3, len(model.grammar.language.kinds)
-    features = NUM_FEATURES + MOST_PIECES * bool(model.config.encoder)
+    has_pieces = model.config.encoder and not model.grammar.language.reads_tools
+    features = NUM_FEATURES + MOST_PIECES * bool(has_pieces)
     ids = {
-        **dict.fromkeys(["input_ids", "attention_mask"], (batch, words)),
+        "input_ids": (batch, words),
         **dict.fromkeys(["token", "slot", "kind", "value"], (batch, 1)),
         **dict.fromkeys(["owners", "slots", "kinds"], (batch, holes)),
         "feature_ids": (batch, words, features),
@@ -118,12 +125,18 @@ def _example(model: Any) -> dict[str, np.ndarray]:
         "hole": (1,),
         "name_types": (batch, 3),
         "links": (batch, 7, 3),
+        "parents": (batch, 3),
     }
     numbers = {"used": (batch, 1, words), "ended": (batch, 1), "enough": ()}
+    if model.grammar.language.reads_tools:
+        numbers["items"] = batch, 3, 2 * model.relation_reader.width + TRAITS
+        numbers["relations"] = batch, words, 3, NEARNESSES + LINKS
     return {
         **{name: np.zeros(shape, np.int64) for name, shape in ids.items()},
         **{name: np.zeros(shape, np.float32) for name, shape in numbers.items()},
         "feature_ids": np.ones(ids["feature_ids"], np.int64),
+        "attention_mask": np.ones((batch, words), np.int64),
+        "pieces": np.ones((batch, words, MOST_PIECES), np.int64),
         "name_ids": np.ones((batch, 3, 1 + features), np.int64),
         "count": np.array(2),
     }

@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 
 MODEL_SETTINGS = (*ARCHITECTURE, "dropout", "word_dropout", "name_dropout", "label_smoothing")
 
-_FOR_CALLS, _FOR_TABLES = _BASES = "base", "wikisql"  # the shipped parsers to start from
+# The shipped parsers to start from.
+_FOR_CALLS, _FOR_TOOLS, _FOR_TABLES = _BASES = "base", "tools", "wikisql"
 _TERMS = {"cc-by-sa-4.0": "CC BY-SA 4.0", "bsd-3-clause": "BSD 3-Clause"}
 _SHAPE = [name for name in ARCHITECTURE if name != "language"]
 _MOST_PAIRS = 50_000  # for the default encoder; more teach the language, and outgrow its cache
@@ -41,14 +42,23 @@ class Start(NamedTuple):
     @property
     def grown(self) -> Any:
         """The pipeline whose vocabularies are kept. A base for calls gives up its own."""
-        has_tables = self.base and self.base.model.grammar.language.is_over_tables
-        return self.base if has_tables else self.checkpoint
+        return (
+            self.base
+            if self.base and self.base.model.config.language != "json"
+            else self.checkpoint
+        )
+
+    @property
+    def reads_tools(self) -> bool:
+        return bool(self.grown) and self.grown.model.grammar.language.reads_tools
 
 
 def from_checkpoint(args: TrainingArguments) -> tuple[TrainingArguments, Start]:
     checkpoint = load_pipeline(str(args.from_pretrained))
     config, encoder = checkpoint.model.config, frozen_encoder_of(checkpoint)
     if args.language == "sql" and checkpoint.model.grammar.language.is_over_tables:
+        args = replace(args, language=None)
+    if args.language == "json" and checkpoint.model.grammar.language.reads_tools:
         args = replace(args, language=None)
     if name := _contradicted(args, config, ARCHITECTURE):
         raise InputError(
@@ -63,7 +73,7 @@ def from_checkpoint(args: TrainingArguments) -> tuple[TrainingArguments, Start]:
 
 
 def from_scratch(
-    args: TrainingArguments, splits: Splits, language: Language
+    args: TrainingArguments, splits: Splits, language: Language, *, may_read_tools: bool = False
 ) -> tuple[TrainingArguments, Start]:
     """The settings come back saying what was chosen."""
     is_open = not (args.corpus or args.syntax or args.word_vectors)
@@ -81,6 +91,10 @@ def from_scratch(
     args = replace(args, encoder=encoder and encoder.name, freeze_encoder=is_frozen)
 
     suits = not args.corpus and language.name in _PAYS_FOR
+    if may_read_tools and encoder and is_frozen and encoder.name == ENGLISH:
+        chosen, start = _with_base(args, encoder, _FOR_TOOLS, by_default=suits and is_open)
+        if start.base:
+            return chosen, start
     if encoder and is_frozen and suits and not args.one_stage:
         encoder = encoder._replace(settings=encoder.settings | {"votes": True})
     base = _FOR_TABLES if has_tables else _FOR_CALLS

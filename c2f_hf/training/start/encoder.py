@@ -41,18 +41,21 @@ REVISIONS = {
 _COST = "on a few hundred pairs costs some 15 points of accuracy"
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 _PIECES_AT_ONCE, _ROWS_AT_ONCE = 1_024, 4_096
+_ROW_STEP = 8
 _MOST_CACHED = 2_500_000_000  # bytes; the states of further rows are computed at each use
 
 
 class FrozenStates:
     """A frozen transformer that reads each utterance once. All copies of a model share it."""
 
-    def __init__(self, transformer: Any, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, transformer: Any, settings: dict[str, Any], room: int = _MOST_CACHED
+    ) -> None:
         # It is saved in half precision, and training must see what a user of the checkpoint will.
         self.transformer = transformer.half().float().eval()
         self._settings = settings["marks"], settings["frozen_layers"]
         self._states: dict[bytes, Tensor] = {}
-        self._room = _MOST_CACHED
+        self._room = room
 
     def __deepcopy__(self, memo: object) -> "FrozenStates":
         return self
@@ -78,6 +81,7 @@ class FrozenStates:
         waiting, found = sorted(new, key=lambda key: np.count_nonzero(new[key])), {}
         while waiting:
             count = max(1, _PIECES_AT_ONCE // (int(np.count_nonzero(new[waiting[-1]])) + 2))
+            count -= count % _ROW_STEP * (count > _ROW_STEP)  # as each new shape costs a kernel
             batch, waiting = waiting[-count:], waiting[:-count]
             ids = stack([new[key] for key in batch], least=max(len(new[k]) for k in batch) + 1)
             with torch.no_grad(), torch.autocast("cpu", enabled=False):

@@ -1,6 +1,6 @@
 """Finding the phrases that state dates, times and durations, and reading them as ISO 8601."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from ..locales import Locale
@@ -32,14 +32,27 @@ def find_dates(text: str, format: str, now: datetime, locale: Locale) -> list[Ph
             else the computer's, says when the clocks change.
         locale: Settles "03/04", and says in which language the text is.
     """
+    return find_all_dates(text, [format], now, locale)[format]
+
+
+def find_all_dates(
+    text: str, formats: Collection[str], now: datetime, locale: Locale
+) -> dict[str, list[Phrase]]:
+    """The same for several formats, in one pass."""
+    if not formats:
+        return {}
     wording = Wording(text, now, locale)
-    finders = dict(zip(FORMATS, (_dates, _times, _date_times, _durations), strict=True))
-    phrases = finders[format](wording)
-    return [Phrase(*wording.typed_bounds(start, end), readings) for start, end, readings in phrases]
+    mentions = find_mentions(wording) if {*formats} != {"duration"} else []
+    finders = (find(wording, mentions) for find in (_dates, _times, _date_times))
+    found = dict(zip(FORMATS, (*finders, _durations(wording)), strict=True))
+    return {
+        format: [Phrase(*wording.typed_bounds(*p[:2]), p.readings) for p in found[format]]
+        for format in formats
+    }
 
 
-def _dates(wording: Wording) -> Iterator[Phrase]:
-    for mention in find_mentions(wording):
+def _dates(wording: Wording, mentions: list[Mention]) -> Iterator[Phrase]:
+    for mention in mentions:
         if mention.day:
             readings: dict[str, str] = {}
             # On March 10, "March 10" is today, whether the request looks ahead or back.
@@ -52,8 +65,8 @@ def _dates(wording: Wording) -> Iterator[Phrase]:
             yield Phrase(mention.start, mention.end, readings)
 
 
-def _times(wording: Wording) -> Iterator[Phrase]:
-    for mention in find_mentions(wording):
+def _times(wording: Wording, mentions: list[Mention]) -> Iterator[Phrase]:
+    for mention in mentions:
         if clock := mention.clock:
             try:
                 readings = _time(mention.partner.day if mention.partner else None, clock, wording)
@@ -80,8 +93,8 @@ def _time(day: Day | None, clock: Clock, wording: Wording) -> dict[str, str]:
     return readings
 
 
-def _date_times(wording: Wording) -> Iterator[Phrase]:
-    mentions = find_mentions(wording)[::-1]
+def _date_times(wording: Wording, mentions: list[Mention]) -> Iterator[Phrase]:
+    mentions = mentions[::-1]
     while mentions:
         mention = last = mentions.pop()
         if mentions and mention.partner is mentions[-1] and mentions[-1].partner is mention:

@@ -1,0 +1,115 @@
+"""Tools as a kind of schema that the network reads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from ..errors import InputError
+from ..languages.language_calls import NO_CALL
+from ..schema.protocol import LinkedRequest
+from ..schema.ranker import Ranker
+from ..schema.request import Candidate, Request, Result
+from ..search.beam_search import Hypothesis
+from ..search.network import BLOCK, as_array
+from ..text.codec import stack
+from ..text.language import State
+from ..text.spans import words_of
+from ..text.words import Utterance
+from .call_links import Links, found_in
+from .kind_toolbox import ToolboxKind
+from .pointed_filling import PointedFilling, holes_of
+from .pointed_rendering import Rendering
+from .shapes import Shapes
+from .tool_catalog import Catalog, shortlist
+
+_TEXTS_AT_ONCE = 16
+_CLEAR_LEAD = 6.0  # past which an output is no surer for having no rival
+
+
+@dataclass
+class CallRequest(LinkedRequest):
+    links: Links
+    shapes: Shapes
+    usage: np.ndarray = field(init=False)
+
+    least_routes, is_reranked, margin = 6, True, _CLEAR_LEAD
+
+    def sketch_starts(
+        self, encoded: Callable[[str], np.ndarray | None], ranker: Ranker, longest: int
+    ) -> list[State]:
+        self.usage = np.reshape(encoded("usage"), (-1, 2))  # type: ignore[arg-type]
+        return super().sketch_starts(encoded, ranker, longest)
+
+    def begin(self, sketch: Sequence[str]) -> PointedFilling | None:
+        if NO_CALL in sketch and len(sketch) > 1:
+            return None
+        return PointedFilling(self.links, tuple(sketch), holes_of(sketch))
+
+    def render(self, output: Hypothesis) -> Candidate:
+        found = Rendering(output.state.filling, self.shapes, self.usage).candidate(output.choices)
+        doubt = -output.score if NO_CALL in found.sketch else 0.0
+        return found._replace(features={**found.features, "no_call_doubt": doubt})
+
+    def values_of(self, candidate: Candidate) -> list[str]:
+        _, sketch, known, _ = self.codec.vocabularies
+        routes = [
+            label - len(sketch) - len(known) for label in candidate.ids[len(candidate.sketch) + 1 :]
+        ]
+        return [self.links.name_of(words_of(route)) if route >= 0 else "" for route in routes]
+
+    def ranked(self, outputs: Sequence[Hypothesis], ranker: Ranker) -> list[Candidate]:
+        """Each also has its lead: its log-odds against all that say something else."""
+        found = super().ranked(outputs, ranker)
+        scores = np.array([ranker.score(candidate.features) for candidate in found])
+        meanings = [self.codec.language.meaning_or_none(candidate.output) for candidate in found]
+        ranked = []
+        for candidate, meaning in zip(found, meanings, strict=True):
+            agrees = np.array([other == meaning for other in meanings])
+            lead = np.logaddexp.reduce(scores[agrees]) - np.logaddexp.reduce(scores[~agrees])
+            features = {**candidate.features, "lead": min(float(lead), _CLEAR_LEAD)}
+            ranked.append(candidate._replace(features=features))
+        return ranked
+
+
+class CallKind(ToolboxKind):
+    name = language = "calls"
+
+    def prepared(self, shapes: Shapes) -> Catalog:
+        return Catalog(shapes, self.toolbox.statistics, self.toolbox.meanings)
+
+    def read_texts(self, texts: Sequence[Utterance]) -> list[np.ndarray]:
+        """The frozen encoder's states."""
+        pieces = [self.codec.extras["pieces"].describe(text) for text in texts]
+        order = sorted(range(len(texts)), key=lambda k: len(pieces[k]))
+        states: dict[int, np.ndarray] = {}
+        with self.networks.decoding() as network:
+            for start in range(0, len(order), _TEXTS_AT_ONCE):
+                batch = order[start : start + _TEXTS_AT_ONCE]
+                inputs = {"pieces": stack([pieces[k] for k in batch], BLOCK)}
+                found = as_array(network.run("read_text", inputs)["meanings"])
+                states |= {k: row[: len(pieces[k])] for k, row in zip(batch, found, strict=True)}
+        return [states[k] for k in range(len(texts))]
+
+    def link(self, text: str, schema: Catalog, now: datetime) -> Request:
+        said = found_in(text, self.codec, schema.shapes, self.toolbox, now)
+        if not (said.utterance.words and schema.functions):
+            return self._unlinked(said.utterance)
+        (states,) = self.read_texts([said.utterance])
+        ranked = schema.ranked(states[-1, -1], schema.prototypes, self.read_texts)
+        links = Links(said, shortlist(ranked), self.codec)
+        fields = links.fields(states, schema, schema.prototypes, self.read_texts)
+        return CallRequest(self.codec, said.utterance, fields, links, schema.shapes)
+
+    def _unlinked(self, utterance: Utterance) -> Request:
+        """A blank request, or one that was offered no tools. Neither needs a search."""
+        request = Request(self.codec, utterance, {})
+        if utterance.words and not self.toolbox.tools:
+            raise InputError("this parser stores no tools: give it some, with `tools` or --tools")
+        if utterance.words:
+            request.candidates = [Candidate("[]", [NO_CALL], (), {"off_topic": 1}, arguments=[])]
+        return request
+
+    def blank_notes(self, schema: Catalog) -> Result:
+        return super().blank_notes(schema) | {"writes": False}

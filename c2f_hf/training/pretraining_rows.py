@@ -1,0 +1,135 @@
+"""What `tools` is pretrained on: its sources, how rows are drawn from them, and those held out."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
+from typing import NamedTuple
+
+from ..augment.application_tools import as_tool_set, names_in
+from ..augment.framing import Framer
+from ..augment.value_samplers import samplers_of
+from ..corpora import call_corpora
+from ..corpora.applications import bundled_applications
+from ..errors import InputError
+from ..examples.aligned_calls import align
+from ..examples.call_examples import CallExample
+from ..examples.tool_sets import ToolSet
+from ..files.spelled_json import dump_json, load_json
+from ..tools.tool_lists import read_tools
+from ..tools.toolbox import Toolbox
+from ..values.locales import EN_US
+from .call_task import NOW, Mix, Row, varied
+from .topics import off_topic_requests
+
+_ROWS_IN_AN_EPOCH = 10_000
+_WORDINGS = 3  # of each application's schemas
+_PUBLIC = {  # each corpus with its share of the rows; the applications have the rest
+    call_corpora.many_tools: 0.13,
+    call_corpora.schema_guided: 0.05,
+    call_corpora.topv2: 0.04,
+    call_corpora.snips: 0.02,
+}
+_OF_PUBLIC = Mix(
+    other_values=0.15,
+    refused=0.03,
+    corrected=0.01,
+    unsettled=0,
+    refused_value=0,
+    joined=0.04,
+    remark=0.03,
+)
+_ROOMS = {1: 12, 16: 24, 24: 24, 32: 20, 48: 16, 96: 4}  # for items, and how often each is given
+_STRANGERS = 0.025  # rows whose request is for other tools altogether
+_FEWER_REFUSED = 0.35  # the share of the written ones that give way to a request
+# Of the rows of a set that has prototypes, those that get them; and functions there with none.
+_TAUGHT, _UNTAUGHT_FUNCTION = 0.85, 0.15
+
+
+class Source(NamedTuple):
+    sets: list[ToolSet]
+    portion: float  # of the rows
+    mix: Mix
+
+
+def read_sources(seed: int) -> list[Source]:
+    applications = bundled_applications(held_out=False)
+    names = names_in(applications)
+    written = [
+        as_tool_set(application, names, random.Random(f"{seed} {application.title} {k}"))
+        for application in applications
+        for k in range(_WORDINGS)
+    ]
+    for tools in written[::_WORDINGS]:
+        tools.is_taught = True
+    public = [
+        Source(list(_as_tool_sets(read())), portion, _OF_PUBLIC)
+        for read, portion in _PUBLIC.items()
+    ]
+    return [Source(written, 1 - sum(_PUBLIC.values()), Mix()), *public]
+
+
+def _as_tool_sets(groups: Iterable[call_corpora.Group]) -> Iterator[ToolSet]:
+    """Values are as typed. Rows that break their schemas are left out."""
+    for group in groups:
+        with suppress(InputError):
+            toolbox, examples = Toolbox(read_tools(group.tools), EN_US), []
+            for text, calls in group.pairs:
+                with suppress(InputError):
+                    example = CallExample.of(align(text, load_json(dump_json(calls)), toolbox, NOW))
+                    values = tuple(value._replace(style=0) for value in example.values)
+                    examples.append(example._replace(values=values))
+            if examples:
+                tools = ToolSet(toolbox, examples, writes=group.writes)
+                tools.samplers = samplers_of(tools)
+                tools.is_taught = len(examples) > 4 * len(toolbox.tools)
+                yield tools
+
+
+def draw_rows(sources: Sequence[Source], generator: random.Random) -> list[Row]:
+    """Those of one epoch."""
+    rows, strangers = list[Row](), off_topic_requests()
+    for source in sources:
+        sizes = [*accumulate(len(tools.examples) for tools in source.sets)]
+        count = round(source.portion * _ROWS_IN_AN_EPOCH)
+        for tools in generator.choices(source.sets, cum_weights=sizes, k=count):
+            rows.append(_draw_row(tools, source, strangers, generator))
+    generator.shuffle(rows)
+    return rows
+
+
+def _draw_row(
+    tools: ToolSet, source: Source, strangers: Sequence[str], generator: random.Random
+) -> Row:
+    index = generator.randrange(len(tools.examples))
+    if tools.examples[index].is_refused and generator.random() < _FEWER_REFUSED:
+        index = generator.choice(tools.requests)
+    (room,) = generator.choices(list(_ROOMS), list(_ROOMS.values()))
+    row = varied(Row(tools, tools.examples[index], (index,), room), source.mix, generator)
+
+    other = generator.choice(source.sets) if generator.random() < _STRANGERS else None
+    if other and other.writes.keys().isdisjoint(tools.writes):
+        text = Framer(other, generator).example(generator.randrange(len(other.examples))).text
+        text = generator.choice([text, text, generator.choice(strangers)])
+        row = row if other is tools else Row(tools, CallExample(text, (), ()), (), room)
+
+    if tools.is_taught and generator.random() < _TAUGHT:
+        names = tools.toolbox.shapes.calls
+        untaught = frozenset(name for name in names if generator.random() < _UNTAUGHT_FUNCTION)
+        row = row._replace(untaught=untaught)
+    return row
+
+
+def held_out_rows() -> list[Row]:
+    """Each written request once, and one in ten again with its tool withheld. They are shuffled."""
+    rows, generator = [], random.Random(0)
+    for application in bundled_applications(held_out=True):
+        tools = as_tool_set(application, {}, None)
+        for index in range(len(tools.examples)):
+            example = Framer(tools, generator).example(index)
+            rows.append(Row(tools, example, (index,), 0))
+            if example.functions and generator.random() < 0.1:
+                refused = example._replace(is_refused=True)
+                rows.append(Row(tools, refused, (index,), 0, frozenset(example.functions)))
+    generator.shuffle(rows)
+    return rows
