@@ -21,6 +21,7 @@ from ..languages.language_calls import (
 )
 from ..schema.content_words import SMALL_WORDS
 from ..schema.protocol import Extension, HoleScores
+from ..schema.ranker import Features
 from ..text.spans import overlap, read_span, words_of
 from ..text.vocabulary import UNKNOWN
 from .call_links import Links
@@ -82,11 +83,13 @@ class PointedFilling(NamedTuple):
             found = list(self._entries([*filter(None, nested)], scores))
         yield from found
         if hole.token != OPEN and (hole.kind == SAID or not found):
-            yield self._with(Pick(), 1.0, UNKNOWN, empty_hole=1)
+            yield self._with(Pick(), 1.0, UNKNOWN, {"empty_hole": 1})
 
-    def _with(self, pick: Pick, chance: float, route: int, **features: int) -> Extension:
+    def _with(
+        self, pick: Pick, chance: float, route: int, features: Features | None = None
+    ) -> Extension:
         filling = self._replace(picks=(*self.picks, pick))
-        return Extension(math.log(min(max(chance, _LEAST), 1)), route, filling, features)
+        return Extension(math.log(min(max(chance, _LEAST), 1)), route, filling, features or {})
 
     def _entries(
         self, positions: Sequence[int], scores: HoleScores, among: Sequence[int] | None = None
@@ -135,7 +138,7 @@ class PointedFilling(NamedTuple):
                 overlap(given.words, words) for words in taken
             )
             features = {"reused_words": int(is_reused), "unfit_value": int(given.value is None)}
-            yield self._with(Pick(None, given), chance, self.links.route(given.words), **features)
+            yield self._with(Pick(None, given), chance, self.links.route(given.words), features)
 
     def _texts(
         self, entry: Entry, found: Sequence[Given], scores: HoleScores

@@ -165,7 +165,7 @@ class CallTask(Task):
         self._meanings.of([function.entry.item for function in functions], self.read)
         linked = [*map(self._linked, drawn, said, states)]
         self._meanings.of([entry.item for links in linked for entry in links.entries], self.read)
-        fields = [*map(self._fields, drawn, linked, states)]
+        fields = [*map(self._labelled, drawn, linked, states)]
         # A CPU compiles a kernel for each new shape, which takes longer than to run it.
         batch = {name: [row[name] for row in fields] for name in fields[0]}
         steps = {name: _ITEM_STEP if name in ("items", "parents") else BLOCK for name in batch}
@@ -185,7 +185,7 @@ class CallTask(Task):
         needed = {head.function for head in row.example.heads} - row.withheld
         return Links(said, shortlist(offered, row.most_items, needed), self.codec)
 
-    def _fields(self, row: Row, links: Links, states: np.ndarray) -> Fields:
+    def _labelled(self, row: Row, links: Links, states: np.ndarray) -> Fields:
         lesson = Lesson(row.example, links)
         fields = links.fields(states, self.catalog(row.tools), self._prototypes(row), self.read)
         return fields | {

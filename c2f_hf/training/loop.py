@@ -31,6 +31,7 @@ _WARM_UP = 0.05  # share of the run
 _AVERAGED = 0.1  # the average spans about this share of the steps so far
 _MAX_GRADIENT_NORM = 5.0
 _NEW_ROW_PACE = 10  # untrained rows of a trained model learn this much faster than the rest
+_WORTH_TELLING = 0.1  # minutes that are left
 _EVALUATIONS = 15  # in a run, roughly
 
 
@@ -226,9 +227,16 @@ class Loop:
             if progress.best_epoch == progress.epoch and not self._is_saved_last:
                 self._on_main(self._export)
             validation = f", validation {self.task.metric} {score:.1f}%" * bool(examples)
+            minutes = progress.seconds / 60 * (epochs / progress.epoch - 1)
+            left = f"; about {minutes:.1f} min left" * (minutes >= _WORTH_TELLING)
             level = logging.INFO if self.output else logging.DEBUG
             logger.log(
-                level, "Epoch %d/%d: loss %.3f%s", progress.epoch, epochs, entry["loss"], validation
+                level,
+                "Epoch %d/%d: loss %.3f%s",
+                progress.epoch,
+                epochs,
+                entry["loss"],
+                validation + left,
             )
         if self.output:
             self.accelerator.log(entry, step=progress.step)

@@ -1,11 +1,12 @@
 """The manual's walk, and the shipped `tools`, with the real encoder."""
 
 import json
+from dataclasses import replace
 
-from c2f_hf import Parser
+from c2f_hf import Parser, train
 from tests.serving.support import KEY, serving
 from tests.support import ROOT, blocks, shown_commands
-from tests.tools.support import NOW, call
+from tests.tools.support import NOW, PAIRS, SMALL, TOOLS, call, dataset
 
 CONCIERGE = str(ROOT / "c2f_hf/data/example_tools.json")
 NO_REQUESTS = [
@@ -52,3 +53,19 @@ def test_from_schemas_alone_it_reads_requests(downloaded):
     texts, calls = zip(*pairs, strict=True)
     results = Parser.from_pretrained("tools")(texts, tools=CONCIERGE, now=NOW, min_confidence=0)
     assert [json.loads(result["output"]) for result in results] == list(calls)
+
+
+def test_by_heart_an_open_ended_function_keeps_free_text_amid_its_own_words(downloaded, tmp_path):
+    settings = SMALL | {"encoder": None, "base": False, "num_train_epochs": 12, "recombination": 0}
+    train(dataset(PAIRS[:18]), output_dir=tmp_path, tools=TOOLS[:2], learning_rate=1e-2, **settings)
+    parser, texts = Parser.from_pretrained(tmp_path), ["send 9 to Zanzibar", "set the volume to 5"]
+    assert parser("how tall is Everest", min_confidence=0)["output"] == "[]"
+    assert "[]" not in [result["output"] for result in parser(texts, min_confidence=0)]
+
+    # Every request is now too far from the examples, as a search's often are.
+    parser = Parser.from_pretrained(tmp_path)
+    toolbox = parser.codec.toolbox
+    statistics = replace(toolbox.statistics, off_topic_threshold=2.0, open_ended=["pay"])
+    object.__setattr__(toolbox, "statistics", statistics)
+    outputs = [json.loads(r["output"]) for r in parser([*texts, "Zanzibar"], min_confidence=0)]
+    assert outputs == [call("pay", amount=9, to="Zanzibar"), [], []]
