@@ -6,7 +6,7 @@ import re
 import pytest
 
 from c2f_hf.checkpoint.registry import LANGUAGES, SCHEMA_KINDS, language_class
-from tests.support import ROOT, blocks, shown_commands
+from tests.support import ROOT, shown_commands
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 
@@ -35,11 +35,6 @@ def test_the_examples_run(page, c2f, tmp_path, monkeypatch):
             for arguments, shown in commands:
                 status, printed, error = c2f(*arguments)
                 assert status == 0 and shown.fullmatch(printed), printed + error
-
-
-def test_the_readmes_first_command_prints_what_it_shows(c2f):
-    ((arguments, shown),) = shown_commands(blocks("README.md", "console")[0])
-    assert shown.fullmatch(c2f(*arguments)[1])
 
 
 def test_the_table_of_languages_shows_real_sketches():

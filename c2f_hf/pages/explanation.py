@@ -131,7 +131,9 @@ def explain(
         raise InputError("no tool is on offer, so there is nothing to explain")
     if not request.candidates:
         raise InputError(request.error or "no output has values that fit its holes")
-    result = parser.result(request, replace(options, top_k=None, min_confidence=None))
+    result = parser.result(
+        request, replace(options, top_k=None, min_confidence=None, default_threshold=None)
+    )
     wider, best = replace(options, top_k=_CANDIDATES), request.candidates[0]
     parser.find_candidates([again := parser.read(text, sketch, wider)], wider)
     rivals = [c for c in again.candidates if not language.equal(c.output, best.output)]

@@ -21,13 +21,16 @@ _OF_OTHERS = {
 
 
 class Threshold(NamedTuple):
-    """The least confidence for an answer, and for a call that changes something."""
+    """The least confidence for an answer, for a call that writes, and for one that asks back."""
 
     usual: float = 0.0
     to_write: float = 0.0
+    to_ask: float = 1.0
 
     def of(self, result: Mapping[str, Any]) -> float:
-        return max(self) if result.get("writes") else self.usual
+        if result.get("missing"):
+            return min(self.usual, self.to_ask)
+        return max(self.usual, self.to_write) if result.get("writes") else self.usual
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Options:
     stop: Event | None = None
     context: dict[str, Any] = field(default_factory=dict)  # `now`, and the options for the schema
     schema: Any = None  # what those come to, unless each utterance has its own
-    min_confidence_to_write: float = 0.0  # the model's, unless the caller gave a `min_confidence`
+    default_threshold: Threshold | None = None  # the model's
 
     @classmethod
     def of(cls, given: Mapping[str, Any], for_schema: Collection[str] = _OF_OTHERS) -> Self:
@@ -100,9 +103,8 @@ class Options:
 
     @property
     def threshold(self) -> Threshold | None:
-        if self.min_confidence is None:
-            return None
-        return Threshold(self.min_confidence, self.min_confidence_to_write)
+        is_given = self.min_confidence is not None
+        return Threshold(self.min_confidence or 0) if is_given else self.default_threshold
 
     @property
     def wanted(self) -> int:
@@ -126,5 +128,5 @@ class Options:
 _NAMES = {option.name for option in fields(Options)} - {
     "context",
     "schema",
-    "min_confidence_to_write",
+    "default_threshold",
 }

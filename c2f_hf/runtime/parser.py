@@ -22,7 +22,7 @@ from ..schema.request import Request
 from ..search.beam_search import Hypothesis
 from ..search.network import Network, NetworkSource, Stoppable
 from ..search.searching import search
-from ..search.settings import Settings
+from ..search.settings import LEAST_THRESHOLD, Settings
 from ..text.codec import Codec
 from ..text.words import Utterance
 from ..values.dates.now import read_now
@@ -65,7 +65,8 @@ class Parser:
     @property
     def threshold(self) -> Threshold:
         """The default of a parser that has one."""
-        return Threshold(self.settings.min_confidence, self.settings.min_confidence_to_write)
+        settings = self.settings
+        return Threshold(settings.min_confidence, settings.min_confidence_to_write, LEAST_THRESHOLD)
 
     @classmethod
     def from_pretrained(
@@ -150,8 +151,7 @@ class Parser:
         if given.get("num_beams") is None:
             given["num_beams"] = self.settings.num_beams
         options = Options.of(given, self.kind.options)
-        if self.kind.has_threshold and options.min_confidence is None:
-            options.min_confidence, options.min_confidence_to_write = self.threshold
+        options.default_threshold = self.threshold if self.kind.has_threshold else None
         options.schema = None if "schema" in options.listed else self._schema(options)
         return options
 

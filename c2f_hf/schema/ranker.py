@@ -65,7 +65,7 @@ PRIORS = {
     "lacking_argument": Prior(-0.1, limits=(None, None)),  # though it is required
     "spare_value": Prior(-0.1),  # a number, a date or a listed value of the request
     "log_spare_words": Prior(),
-    "doubtful_unit": Prior(),
+    "doubtful_unit": Prior(0, -4.5, spread=0),  # held-out targets take the number as said, too
     "free_text": Prior(),  # values that are
     "taught_function": Prior(limits=(None, None)),  # it has examples
     "lead": Prior(limits=(0, None)),  # its log-odds against the other candidates

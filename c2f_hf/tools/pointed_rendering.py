@@ -77,7 +77,8 @@ class Rendering:
         missing = list(dict.fromkeys(place for verdict in verdicts for place in verdict.missing))
         values, words = self._ignored() if self.calls else ([], [])
         unfit = [given.words for given in self.said if given.value is None]
-        doubtful = [given.unit for given in self.said if given.is_doubtful]
+        taken = {word for given in self.said for word in given.words}  # as by an argument for units
+        doubtful = [g.unit for g in self.said if g.is_doubtful and taken.isdisjoint(g.unit)]
         # The network took these for values, and then found no place for them.
         lost = [span for span in values if self.usage[span.start : span.stop, USED].mean() > 0]
         features = self._surprises() | {

@@ -1,5 +1,6 @@
 """Teaching a parser that reads tools some examples of them, while it keeps what it knows."""
 
+import copy
 import json
 import logging
 import math
@@ -7,11 +8,13 @@ import random
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..augment.application_tools import as_tool_set, names_in
+from ..augment.contrasts import Contrasts
 from ..augment.framing import Framer
 from ..augment.value_samplers import samplers_of
 from ..checkpoint.migrate import READS_TOOLS
@@ -33,7 +36,7 @@ from .call_task import CallTask, Mix, Row, varied
 from .defaults import fill_in, for_tuning
 from .outlook import outlook, thresholds_for
 from .output import OutputFolder
-from .ranker_fitting import HeldOut, fit_calibration
+from .ranker_fitting import HeldOut, Judged, fit_calibration
 from .splits import Splits
 from .start.building import new_model
 from .start.choice import MODEL_SETTINGS, Start
@@ -43,13 +46,24 @@ from .topics import off_topic_requests
 logger = logging.getLogger(__name__)
 
 _ROOMS = 24, 24, 48, MOST_ITEMS
-_MIX = Mix(refused=0.07, withheld=0.06, joined=0.02, polite=0.2)
+_MIX = Mix(
+    refused=0.1,
+    withheld=0.06,
+    corrected=0.08,
+    unsettled=0.06,
+    refused_value=0.04,
+    joined=0.02,
+    polite=0.2,
+)
 _JOINED = 0.15  # in place of that, if some example has several calls
 _MOST_VARIED = 2_000  # rows in an epoch, besides the examples as they are
-_STRANGERS = 0.1  # requests for none of the tools, for each varied row
+# For each varied row: near misses of the examples, and requests for none of the tools.
+_CONTRASTS, _STRANGERS = 0.35, 0.1
 _UNLIKE = 0.1  # a stranger must be less like the examples than this share of those are
+_MOST_COMPARED = 300  # examples, for that
 _REHEARSED = 10  # applications
 _UNTAUGHT = 0.1  # the chance that a row sees a function without its prototype
+_HALF_WAY = 100  # examples, with which the saved weights go half of the way that training went
 _EARLIER_WEIGHT = 5  # examples that a continued checkpoint's prototype counts for
 
 
@@ -75,45 +89,38 @@ class CallTuning(CallTask):
         )
         toolbox = replace(start.toolbox, statistics=statistics)
 
-        verbs, examples = command_verbs(), [*map(CallExample.of, rows)]
-        examples = [e._replace(is_command=_is_command(e, verbs)) for e in examples]
-        self.tools, self.train_size = ToolSet(toolbox, examples), len(examples)
-        self.tools.samplers = samplers_of(self.tools)
-        old.model.utterance_encoder.stand_in = self.states
-        self.tools.writes = self._writes(old)
+        verbs, examples = command_verbs(), map(CallExample.of, rows)
+        self.tools = ToolSet(
+            toolbox, [e._replace(is_command=_is_command(e, verbs)) for e in examples]
+        )
+        self.train_size = len(rows)
+        self._called = sorted({name for row in rows for name in row.functions})
+        self.tools.samplers, self.tools.writes = samplers_of(self.tools), self._writes(old)
         self._store_prototypes()
 
         self.tokenizer = old.tokenizer.from_codec(self.codec)
-        args = fill_in(args, for_tuning(args, len(examples), processes))
+        args = fill_in(args, for_tuning(args, len(rows), processes))
         self.model = new_model(args, self.tokenizer, start, None, splits)
         self.model.generation_config.max_length = old.model.generation_config.max_length
-        self.model.config.update(
-            {k: getattr(old.model.config, k) for k in ("calibration", "precisions")}
-        )
-        self.args = fill_in(
-            args, {name: getattr(self.model.config, name) for name in MODEL_SETTINGS}
-        )
+        self._first_weights = dict(old.model.named_parameters())
+        config, earlier = self.model.config, old.model.config
+        config.calibration, config.precisions = earlier.calibration, earlier.precisions
+        self.args = fill_in(args, {name: getattr(config, name) for name in MODEL_SETTINGS})
         self._choose_thresholds([])
-        applications = random.Random(args.seed).sample(
-            bundled_applications(held_out=False), _REHEARSED
-        )
-        names = names_in(applications)
-        self._rehearsed = [as_tool_set(one, names, random.Random(0)) for one in applications]
+
+        every = bundled_applications(held_out=False)
+        chosen = random.Random(args.seed).sample(every, _REHEARSED)
+        self._rehearsed = [as_tool_set(one, names_in(chosen), random.Random(0)) for one in chosen]
         self._strangers = self._unlike_the_examples()
 
     def _writes(self, old: Any) -> dict[str, bool]:
         """Of the functions that have examples, as their schemas say or as the parser reads them."""
-        parser, toolbox = self.parser_for(old.model, old.tokenizer), self.tools.toolbox
-        called = set().union(*(example.functions for example in self.tools.examples))
-        tools = {tool["function"]["name"]: tool for tool in toolbox.tools}
-        options: dict[str, Any] = {
-            "sketch": f"{OPEN} {CLOSE}",
-            "min_confidence": 0,
-            "fallback": False,
-        }
+        old.model.utterance_encoder.stand_in = self.states
+        parser, sketch = self.parser_for(old.model, old.tokenizer), f"{OPEN} {CLOSE}"
+        tools = {tool["function"]["name"]: tool for tool in self.tools.toolbox.tools}
         return {
-            name: parser("do it", tools=[tools[name]], **options)["writes"]
-            for name in sorted(called)
+            name: parser("do it", tools=[tools[name]], sketch=sketch, fallback=False)["writes"]
+            for name in self._called
         }
 
     def _store_prototypes(self) -> None:
@@ -133,47 +140,51 @@ class CallTuning(CallTask):
         texts, generator = off_topic_requests(), random.Random(0)
         for tools in self._rehearsed:
             texts += [Framer(tools, generator).example(k).text for k in tools.requests[::3]]
-        meanings, requests = self.example_meanings(self.tools), self.tools.requests[:300]
-        functions = sorted(self.tools.writes)
-        if not requests:
+        if not self._called:
             return []
-        own = []
-        for k in requests:
+        meanings, own = self.example_meanings(self.tools), []
+        for k in self.tools.requests[:_MOST_COMPARED]:
             name = self.tools.examples[k].heads[0].function
-            prototypes = meanings.prototypes([k])
-            own += (
-                [prototypes[name][-1] @ meanings.parts[name][k][-1]] if name in prototypes else []
-            )
+            if (others := meanings.prototypes([k]).get(name)) is not None:
+                own.append(others[-1] @ meanings.parts[name][k][-1])
         states = self.read([self.codec.cut(text, marked=False) for text in texts])
-        prototypes = meanings.prototypes()
-        topics = np.stack([prototypes[name][-1] for name in functions])
+        topics = np.stack([meanings.prototypes()[name][-1] for name in self._called])
         nearness = (unit(np.stack([state[-1, -1] for state in states])) @ topics.T).max(1)
         most = np.quantile(own, _UNLIKE) if own else np.median(nearness)
         return [text for text, near in zip(texts, nearness, strict=True) if near < most]
 
     def draw(self, generator: random.Random) -> list[Row]:
         """A function with no example is never on offer, or the parser would learn to shun it."""
-        tools, taught = self.tools, sorted(self.tools.writes)
-        unshown = frozenset(tools.toolbox.shapes.calls.keys() - taught if taught else ())
+        tools, called = self.tools, self._called
+        unshown = frozenset(tools.toolbox.shapes.calls.keys() - called if called else ())
 
         def row(example: CallExample, *origins: int) -> Row:
-            untaught = frozenset(name for name in taught if generator.random() < _UNTAUGHT)
+            untaught = frozenset(name for name in called if generator.random() < _UNTAUGHT)
             return Row(tools, example, origins, generator.choice(_ROOMS), unshown, untaught)
 
         rows = [row(example, k) for k, example in enumerate(tools.examples)]
         mix = _MIX._replace(joined=_JOINED) if tools.toolbox.statistics.has_several else _MIX
         count = round(float(self.args.variation or 0) * min(len(rows), _MOST_VARIED))
         rows += [varied(real, mix, generator) for real in generator.choices(rows, k=count)]
-        for text in generator.choices(
-            self._strangers, k=math.ceil(_STRANGERS * count) * bool(self._strangers)
-        ):
-            rows.append(row(CallExample(text, (), ())))
+        contrasts = Contrasts(tools, generator).draw(math.ceil(_CONTRASTS * count))
+        rows += [row(example, origin) for origin, example in contrasts]
+        strangers = math.ceil(_STRANGERS * count) if self._strangers else 0
+        rows += [
+            row(CallExample(text, (), ()))
+            for text in generator.choices(self._strangers, k=strangers)
+        ]
         for other in generator.choices(self._rehearsed, k=self.args.rehearsal or 0):
             index = generator.randrange(len(other.examples))
-            rows.append(
-                varied(Row(other, other.examples[index], (index,), _ROOMS[0]), Mix(), generator)
-            )
+            written = Row(other, other.examples[index], (index,), _ROOMS[0])
+            rows.append(varied(written, Mix(), generator))
         return rows
+
+    def save(self, model: Any, folder: Path) -> None:
+        """The fewer the examples, the nearer to its first weights. That suits new requests."""
+        model, kept = copy.deepcopy(model), _HALF_WAY / (_HALF_WAY + self.train_size)
+        for name, weight in model.named_parameters():
+            weight.data.lerp_(self._first_weights[name].data.to(weight), kept)
+        super().save(model, folder)
 
     def further_identity(self) -> dict[str, Any]:
         described = json.dumps(
@@ -195,7 +206,7 @@ class CallTuning(CallTask):
         outputs = [result["output"] for result in results]
         return sum(map(self.codec.language.equal, outputs, pairs.targets)), len(pairs)
 
-    def _choose_thresholds(self, judged: Sequence[Any]) -> None:
+    def _choose_thresholds(self, judged: Sequence[Judged]) -> None:
         config = self.model.config
         config.update(
             thresholds_for(self.args.precision, judged, config.calibration, config.precisions)

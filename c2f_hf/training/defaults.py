@@ -119,14 +119,17 @@ def for_tuning(args: TrainingArguments, pairs: int, processes: int) -> dict[str,
     """Settings for a parser that reads tools. An epoch has each pair, and about as many others."""
     parts = processes * args.gradient_accumulation_steps
     return {
-        "num_train_epochs": min(12, max(1, round(100 / math.sqrt(pairs)))),
+        "num_train_epochs": min(12, max(1, math.floor(30 / pairs**0.3))),
         "optim": "adamw",
-        "learning_rate": 5e-4,
+        "learning_rate": 8e-4,
         "weight_decay": 0.0,
         "per_device_train_batch_size": math.ceil((16 if pairs < CROSS_VALIDATED else 32) / parts),
         "early_stopping_patience": 0,
         "save_dtype": "float32",
         "freeze_encoder": True,
+        "dropout": 0.25,
+        "word_dropout": 10.0,
+        "label_smoothing": 0.0,
         "variation": 1.0,
         "rehearsal": min(max(pairs // 2, 50), 250),
     }

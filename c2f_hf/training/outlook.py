@@ -62,8 +62,8 @@ def thresholds_for(
     weights: Features | None,
     pretrained: Sequence[float] | None = None,
 ) -> dict[str, float]:
-    """The config's two. A call that writes may be wrong only half as often."""
-    wanted = {"min_confidence": precision, "min_confidence_to_write": (1 + precision) / 2}
+    """The config's two. A call that writes may be wrong only two thirds as often."""
+    wanted = {"min_confidence": precision, "min_confidence_to_write": 1 - (1 - precision) * 2 / 3}
     return {k: default_threshold(judged, weights, p, pretrained) for k, p in wanted.items()}
 
 

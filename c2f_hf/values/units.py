@@ -65,9 +65,11 @@ for _names, _unit in {
 }.items():
     _UNITS |= {name: [_unit] for name in _names.split()}
 
+_UNITS["per cent"] = _UNITS["%"]
+
 WHOLE = Unit("share", Fraction(1))  # of which a percentage is a hundredth
 
-_ONE = r"(?:(square|sq\.?|cubic) ?)?([a-z]+|[%$€£¢])(\^?[23²³](?![\w.])| squared)?"
+_ONE = r"(?:(square|sq\.?|cubic) ?)?(per cent|[a-z]+|[%$€£¢])(\^?[23²³](?![\w.])| squared)?"
 _UNIT = re.compile(rf"(?:(?:°|º|deg(?:rees?)?\b) ?)?{_ONE}(?:(?: per | an? |/){_ONE})?(?![\w'])")
 _STATED = re.compile(r"(?:\bin|\bnumber of|\bmany|\bas an?|\bunit(?: is|:)|\() ?(?:us |whole )?")
 _AS_FRACTION = re.compile(
