@@ -18,11 +18,11 @@ from ..text.language import State
 from ..text.spans import words_of
 from ..text.words import Utterance
 from .call_links import Links, found_in
-from .kind_toolbox import ToolboxKind
 from .pointed_filling import PointedFilling, holes_of
 from .pointed_rendering import Rendering
 from .shapes import Shapes
 from .tool_catalog import Catalog, shortlist
+from .tools_on_offer import ToolboxKind
 
 _TEXTS_AT_ONCE = 16
 _CLEAR_LEAD = 6.0  # past which an output is no surer for having no rival

@@ -20,9 +20,9 @@ from .call_filling import CallFilling
 from .call_grammar import SHORTEST_CALL, CallGrammar, start_of, steps
 from .call_rendering import rendered
 from .findings import Findings
-from .kind_toolbox import ToolboxKind
 from .shapes import Shapes
 from .slot_values import Reading
+from .tools_on_offer import ToolboxKind
 
 
 @dataclass

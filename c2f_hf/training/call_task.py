@@ -152,6 +152,10 @@ class CallTask(Task):
                 self._taught[tools].add(k, *read)
         return self._taught[tools]
 
+    def share_examples(self, tools: ToolSet, other: ToolSet) -> None:
+        """Have the other set take its prototypes from these tools' examples."""
+        self._taught[other] = self.example_meanings(tools)
+
     def said(self, row: Row) -> SaidValues:
         toolbox = row.tools.toolbox
         return found_in(row.example.text, self.codec, toolbox.shapes, toolbox, NOW)

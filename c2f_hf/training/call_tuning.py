@@ -30,7 +30,9 @@ from ..languages.language_calls import CLOSE, OPEN
 from ..runtime.parser import Parser
 from ..schema.meanings import unit
 from ..tools.tool_catalog import MOST_ITEMS, packed, unpacked
+from ..tools.toolbox import Toolbox
 from ..values.dates.now import read_now
+from ..values.locales import EN_US
 from .arguments import TrainingArguments
 from .call_task import CallTask, Mix, Row, varied
 from .defaults import fill_in, for_tuning
@@ -61,7 +63,7 @@ _MOST_VARIED = 2_000  # rows in an epoch, besides the examples as they are
 _CONTRASTS, _STRANGERS = 0.35, 0.1
 _UNLIKE = 0.1  # a stranger must be less like the examples than this share of those are
 _MOST_COMPARED = 300  # examples, for that
-_REHEARSED = 10  # applications
+_REHEARSED, _BESIDE = 10, 8  # applications, and the most of the user's tools beside each
 _UNTAUGHT = 0.1  # the chance that a row sees a function without its prototype
 _HALF_WAY = 100  # examples, with which the saved weights go half of the way that training went
 _EARLIER_WEIGHT = 5  # examples that a continued checkpoint's prototype counts for
@@ -112,6 +114,7 @@ class CallTuning(CallTask):
         chosen = random.Random(args.seed).sample(every, _REHEARSED)
         self._rehearsed = [as_tool_set(one, names_in(chosen), random.Random(0)) for one in chosen]
         self._strangers = self._unlike_the_examples()
+        self._rehearsed = [self._beside_the_users(tools) for tools in self._rehearsed]
 
     def _writes(self, old: Any) -> dict[str, bool]:
         """Of the functions that have examples, as their schemas say or as the parser reads them."""
@@ -153,6 +156,18 @@ class CallTuning(CallTask):
         most = np.quantile(own, _UNLIKE) if own else np.median(nearness)
         return [text for text, near in zip(texts, nearness, strict=True) if near < most]
 
+    def _beside_the_users(self, rehearsed: ToolSet) -> ToolSet:
+        """With some of the user's tools on offer too, so that one with no example still wins."""
+        toolbox, names = self.tools.toolbox, rehearsed.toolbox.shapes.calls
+        others = [name for name in self._called if name not in names]
+        chosen = random.Random(str([*names])).sample(others, min(len(others), _BESIDE))
+        tools = rehearsed.toolbox.tools + [
+            t for t in toolbox.tools if t["function"]["name"] in chosen
+        ]
+        joined = replace(rehearsed, toolbox=Toolbox(tools, EN_US))
+        self.share_examples(self.tools, joined)
+        return joined
+
     def draw(self, generator: random.Random) -> list[Row]:
         """A function with no example is never on offer, or the parser would learn to shun it."""
         tools, called = self.tools, self._called
@@ -175,7 +190,9 @@ class CallTuning(CallTask):
         ]
         for other in generator.choices(self._rehearsed, k=self.args.rehearsal or 0):
             index = generator.randrange(len(other.examples))
-            written = Row(other, other.examples[index], (index,), _ROOMS[0])
+            written = Row(
+                other, other.examples[index], (index,), _ROOMS[0], untaught=frozenset(other.writes)
+            )
             rows.append(varied(written, Mix(), generator))
         return rows
 

@@ -14,7 +14,7 @@ def tool(name, required=(), **properties):
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "arguments": arguments}
 
 
