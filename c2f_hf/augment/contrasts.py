@@ -82,15 +82,11 @@ class Contrasts:
             return None
         old = example.words_of(value)
         if to := _TO.search(example.text, 0, value.span.start):
-            example = example.replaced(
-                range(to.start(), value.span.stop), self._frame("by_so_much", old)
-            )
-            verb = (
-                self._frame("changes")
-                if example.is_command and self.random.random() < 0.7
-                else None
-            )
-            return _refused(_with_verb(example, verb) if verb else example)
+            span = range(to.start(), value.span.stop)
+            example = example.replaced(span, self._frame("by_so_much", old))
+            if example.is_command and self.random.random() < 0.7:
+                example = _with_verb(example, self._frame("changes"))
+            return _refused(example)
         if self.random.random() < 0.5:
             return _refused(example.replaced(value.span, self._frame("fewer", old)))
         return _refused(example, self._frame("relative", old, self._noun(example, value)))
@@ -136,9 +132,8 @@ class Contrasts:
         function, label = example.heads[0].function, self._frame("labels")
         call = self.tools.toolbox.shapes.calls[function]
         numeric = (slot for slot in self.tools.toolbox.shapes.slots if slot.token == "NUMBER")
-        if all(slot.function != function for slot in numeric) or label in str(
-            call.schema.get("properties", {}).keys()
-        ):
+        is_an_argument = any(label in name for name in call.schema.get("properties", ()))
+        if is_an_argument or all(slot.function != function for slot in numeric):
             return None
         number = self.random.randint(1, self.random.choice([20, 999]))
         text = f"{self.random.choice([' for', ' at', ' in', ' to', ','])} {label} {number}"

@@ -15,6 +15,7 @@ from .call_examples import UNMEANT, CallExample
 
 Sampler = Callable[[random.Random], tuple[str, str | None]]  # gives words, and perhaps their choice
 
+LONGEST_VARIED = 1_000  # characters; a longer request, once framed or joined, might pass a limit
 _FEWEST_VALUES = 2  # for an argument to have a prototype, which then betrays no single value
 
 
@@ -29,10 +30,11 @@ class ToolSet:
 
     @cached_property
     def requests(self) -> list[int]:
-        """The indices of the examples that make one call."""
+        """The indices of the examples that make one call, and are short enough to vary."""
         return [
             k
             for k, example in enumerate(self.examples)
+            if len(example.text) <= LONGEST_VARIED
             if example.functions and sum(head.parent is None for head in example.heads) == 1
         ]
 

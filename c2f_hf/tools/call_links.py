@@ -17,7 +17,7 @@ from .findings import Findings
 from .said_values import Given, SaidValues
 from .shapes import Shapes
 from .tool_arguments import Argument
-from .tool_catalog import TAUGHT, Catalog, Entry, Function, Prototypes
+from .tool_catalog import TAUGHT, Catalog, Entry, Function, Prototypes, key_of
 from .toolbox import Toolbox
 
 _MARKED = ("date", "time", "duration")  # whatever the tools take, as a text may hold one too
@@ -86,9 +86,8 @@ class Links:
     def _children(self) -> dict[tuple[str, str] | None, list[int]]:
         children: dict[tuple[str, str] | None, list[int]] = {}
         for position, (item, _, function, *_) in enumerate(self.entries, self.first_entry):
-            children.setdefault((function, item.parent) if item.parent else None, []).append(
-                position
-            )
+            parent = (function, item.parent) if item.parent else None
+            children.setdefault(parent, []).append(position)
         return children
 
     def at(self, position: int) -> Entry:
@@ -110,22 +109,17 @@ class Links:
     ) -> Fields:
         """`states` are the frozen encoder's, of the request."""
         entries, described = self.entries, catalog.described(self.entries, encoder)
-        known, unknown = (
-            [prototypes.get(entry.key) for entry in entries],
-            np.zeros_like(states[0, 1:]),
-        )
+        known = [prototypes.get(entry.key) for entry in entries]
+        unknown = np.zeros_like(states[0, 1:])
         examples = np.stack([unknown if vector is None else vector for vector in known])
-        traits = np.stack([entry.traits for entry in entries]) + TAUGHT * np.array(
-            [[v is not None] for v in known]
-        )
+        is_taught = np.array([[vector is not None] for vector in known])
+        traits = np.stack([entry.traits for entry in entries]) + TAUGHT * is_taught
         vectors = [np.stack([texts[k].whole for texts in described]) for k in range(2)]
         near = nearnesses(self.utterance.read_as, states, described, examples)
-        ids = self.codec.vocabularies.words.encode_words(
-            self.utterance.features(), 1 + NUM_FEATURES
-        )
-        parents = [
-            self.positions.get(entry.item.parent or "", self.first_entry - 1) for entry in entries
-        ]
+        words = self.codec.vocabularies.words
+        ids = words.encode_words(self.utterance.features(), 1 + NUM_FEATURES)
+        none = self.first_entry - 1
+        parents = [self.positions.get(entry.item.parent or "", none) for entry in entries]
         return {
             "input_ids": ids[:, 0],
             "attention_mask": np.ones(len(ids), np.int32),
@@ -153,7 +147,7 @@ class Links:
         for k, entry in enumerate(self.entries):
             if (argument := entry.argument) and entry.value is None:
                 for value, span in self.spelled(argument):
-                    child = self.positions.get(f"{entry.key}={value}", self.first_entry + k)
+                    child = self.positions.get(key_of(entry.key, value), self.first_entry + k)
                     links[span.start : span.stop, [k, child - self.first_entry], _SPELLS] = 1
                 for token in argument.open_slots.keys() - {PAST}:
                     _link_values(links[:, k], self.given(entry, token), token)

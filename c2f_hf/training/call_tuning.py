@@ -25,7 +25,7 @@ from ..examples.call_examples import CallExample
 from ..examples.call_lessons import statistics_to_read, with_conversions
 from ..examples.call_statistics import AlignedPairs
 from ..examples.checks import Checked
-from ..examples.tool_sets import ToolSet
+from ..examples.tool_sets import LONGEST_VARIED, ToolSet
 from ..languages.language_calls import CLOSE, OPEN
 from ..runtime.parser import Parser
 from ..schema.meanings import unit
@@ -179,8 +179,9 @@ class CallTuning(CallTask):
 
         rows = [row(example, k) for k, example in enumerate(tools.examples)]
         mix = _MIX._replace(joined=_JOINED) if tools.toolbox.statistics.has_several else _MIX
-        count = round(float(self.args.variation or 0) * min(len(rows), _MOST_VARIED))
-        rows += [varied(real, mix, generator) for real in generator.choices(rows, k=count)]
+        short = [real for real in rows if len(real.example.text) <= LONGEST_VARIED]
+        count = round(float(self.args.variation or 0) * min(len(short), _MOST_VARIED))
+        rows += [varied(real, mix, generator) for real in generator.choices(short, k=count)]
         contrasts = Contrasts(tools, generator).draw(math.ceil(_CONTRASTS * count))
         rows += [row(example, origin) for origin, example in contrasts]
         strangers = math.ceil(_STRANGERS * count) if self._strangers else 0

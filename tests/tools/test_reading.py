@@ -392,3 +392,11 @@ def test_only_a_shortlist_of_many_tools_and_values_is_read(parser):
     links = parser.read("go to townbc", options=parser.options(tools=tools)).links
     assert len(links.functions) == 12
     assert {entry.value for entry in links.entries} == {None, "townbc"}
+
+
+@pytest.mark.parametrize("load", [Parser.from_pretrained, load_pipeline])
+def test_a_stored_checkpoint_parses_as_it_did(load):
+    folder = ROOT / "tests/fixtures/calls_3"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    options = {"now": NOW, "min_confidence": 0, "sketch": [r["sketch"] for r in expected.values()]}
+    assert load(folder)(list(expected), **options) == nearly(expected.values(), 1e-3)
