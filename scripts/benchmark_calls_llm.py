@@ -63,10 +63,8 @@ def main() -> None:
             ("tools", results_of(parser, "bfcl", rows)),
         ):
             right = sum(is_right(r["output"], row) for r, row in zip(results, rows, strict=True))
-            print(
-                f"{category}, {name}: {right} of {len(rows)}, {median(r['ms'] for r in results):.0f} ms",
-                flush=True,
-            )
+            ms = median(result["ms"] for result in results)
+            print(f"{category}, {name}: {right} of {len(rows)}, {ms:.0f} ms", flush=True)
 
 
 if __name__ == "__main__":
