@@ -1,5 +1,8 @@
 """The one error for a user's mistake, and the stated limits on input."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 MAX_CHARACTERS = 20_000  # of an utterance or a target
 MAX_WORDS = 2_048  # of an utterance; a punctuation mark is a word
 MAX_TARGET_TOKENS = 2_048  # sketch tokens plus values
@@ -24,6 +27,17 @@ class InputError(ValueError):
 
 class UnsupportedOption(InputError, TypeError):
     """An option of transformers that a parser can't follow."""
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put a file's name before whatever is wrong with it, or keeps it from being read."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror or error}") from None
 
 
 def check_limit(count: int, limit: int, subject: str, unit: str) -> None:

@@ -1,6 +1,7 @@
 """Reading the files of a checkpoint's folder."""
 
 import os
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import load_file
 
 from ..errors import InputError
 from ..search.settings import Settings
@@ -21,6 +21,7 @@ from .locating import GENERATION_FILE
 from .migrate import migrated_config, migrated_vocabulary
 from .provenance import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from .registry import language_class, schema_kind
+from .weights_file import StoredWeights
 
 _ENCODER = "utterance_encoder.transformer."  # how the names of its weights start
 
@@ -58,10 +59,17 @@ def read_settings(folder: Path) -> Settings:
         return Settings.of(read_config(folder), generation_config)
 
 
-def read_weights(folder: Path) -> dict[str, np.ndarray]:
-    """With those of a frozen encoder that the checkpoint only names."""
-    source = read_config(folder).get("encoder_source")
-    return load_file(folder / WEIGHTS_FILE) | (_encoder_weights(source) if source else {})
+def read_weights(folder: Path) -> Mapping[str, np.ndarray]:
+    """With those of an encoder that the checkpoint only names, rounded as training had them."""
+    own, source = StoredWeights(folder / WEIGHTS_FILE), read_config(folder).get("encoder_source")
+    if not source:
+        return own
+    try:
+        download = import_module("huggingface_hub").hf_hub_download
+        path = download(source["name"], WEIGHTS_FILE, revision=source["revision"])
+        return ChainMap(own, StoredWeights(Path(path), _ENCODER, np.float16))  # type: ignore[arg-type]
+    except Exception as error:  # from the Hub client, the transport or the file's reader
+        raise InputError(f"its encoder {source['name']} is needed: {hub_reason(error)}") from error
 
 
 def stored_graphs(folder: Path) -> Graphs | None:
@@ -78,13 +86,3 @@ def stored_graphs(folder: Path) -> Graphs | None:
     with safe_open(folder / WEIGHTS_FILE, "numpy") as file:
         dtypes = {file.get_slice(name).get_dtype() for name in file.offset_keys()}
     return None if "BF16" in dtypes else graphs  # NumPy has no such type
-
-
-def _encoder_weights(source: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """Rounded as training had them."""
-    try:
-        download = import_module("huggingface_hub").hf_hub_download
-        weights = load_file(download(source["name"], WEIGHTS_FILE, revision=source["revision"]))
-    except Exception as error:  # from the Hub client, the transport or the file's reader
-        raise InputError(f"its encoder {source['name']} is needed: {hub_reason(error)}") from error
-    return {_ENCODER + name: weight.astype(np.float16) for name, weight in weights.items()}

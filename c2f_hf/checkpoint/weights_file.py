@@ -1,17 +1,39 @@
-"""A checksum within a safetensors file, since a crash or a bad copy can leave zeros in one."""
+"""A safetensors file. It gets a checksum, since a crash or a bad copy can leave zeros in one."""
 
 import json
 import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from ..errors import InputError
 
 _LENGTH = 8  # bytes that say how long the header is
 _METADATA, _CHECKSUM = "__metadata__", "crc32"
 _SMALLEST_MATRIX = 256  # bytes of one that training never leaves all zero
+
+
+class StoredWeights(Mapping[str, np.ndarray]):
+    """Reads each weight when it is asked for, so that they are never all in memory.
+
+    Their names get the `prefix`, and their numbers the `dtype`.
+    """
+
+    def __init__(self, path: Path, prefix: str = "", dtype: type | None = None) -> None:
+        self._file, self._dtype = safe_open(path, "numpy", backend="pread"), dtype
+        self._names = {prefix + name: name for name in self._file.offset_keys()}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.asarray(self._file.get_tensor(self._names[name]), self._dtype)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def seal(path: Path) -> None:

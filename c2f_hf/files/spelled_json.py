@@ -11,6 +11,16 @@ class JsonNumber(str):
     """A number with its spelling."""
 
 
+def json_of_file(content: bytes) -> Any:
+    """Whichever of Unicode's encodings it is in."""
+    try:
+        return json.loads(content, object_pairs_hook=unique_keys)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON in Unicode: {error}") from None
+
+
 def unique_keys(members: list[tuple[str, Any]]) -> dict[str, Any]:
     """A JSON object. Of a repeated key, Python would silently keep the last value."""
     if len(found := dict(members)) < len(members):

@@ -129,7 +129,7 @@ def _write_checkpoint(
 def _add_encoder(checkpoint: Path) -> None:
     """An exported parser downloads nothing, so it holds the encoder that its source names."""
     if (config := read_config(checkpoint)).pop("encoder_source", None):
-        weights = read_weights(checkpoint)
+        weights = dict(read_weights(checkpoint))
         (checkpoint / WEIGHTS_FILE).write_bytes(save(weights, {"format": "pt"}))
         seal(checkpoint / WEIGHTS_FILE)
         (checkpoint / CONFIG_FILE).write_text(json.dumps(config, indent=2), "utf-8")

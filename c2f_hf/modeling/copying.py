@@ -103,9 +103,10 @@ class ValueDistribution:
         """log p of each of `routes[batch, holes, routes]` on its own."""
         first_span = self.source.first_span
         first, last, style = unpack_span((routes - first_span).clamp(min=0))
-        at_last = last, self.passed.gather(-1, last), self.stopping.gather(-1, last)
-        ending = _ending(*self._at_first(first), *at_last)
-        copied = self.openings.gather(-1, first * NUM_STYLES + style) + ending
+        at_first = self._at_first(first, self.openings.gather(-1, first * NUM_STYLES + style))
+        copied = _span(
+            *at_first, last, self.passed.gather(-1, last), self.stopping.gather(-1, last)
+        )
         generated = self.generated.gather(-1, routes.clamp(max=first_span - 1))
         return torch.where(routes < first_span, generated, copied)
 
@@ -121,10 +122,12 @@ class ValueDistribution:
         followed = (count + _SPARE_OPENINGS).clamp(max=words * NUM_STYLES)
         opened, openings = self.openings.topk(followed)
 
-        last = every[:words, None]  # these tables are [batch, last word, opening]
-        at_last = last, self.passed.transpose(1, 2), self.stopping.transpose(1, 2)
-        copied = opened + _ending(*self._at_first(openings // NUM_STYLES), *at_last)
-        spans = shortest[openings] + pack_span(0, last.clamp(max=MAX_WORDS - 1), 0)
+        last = every[:words]  # these tables are [batch, opening, last word]
+        at_first = self._at_first(openings // NUM_STYLES, opened)
+        earliest, final, opened = (x.transpose(1, 2) for x in at_first)
+        copied = _span(earliest, final, opened, last, self.passed, self.stopping)
+        lengths = pack_span(0, last.clamp(max=MAX_WORDS - 1), 0)
+        spans = shortest[openings.transpose(1, 2)] + lengths
 
         size, skipped = words * followed, UNKNOWN + 1
         scores = torch.cat([copied.flatten(1), self.generated.flatten(1)[:, skipped:]], -1)
@@ -132,21 +135,17 @@ class ValueDistribution:
         span = spans.flatten(1).gather(-1, best.clamp(max=size - 1))
         return torch.where(best < size, span, best - (size - skipped))
 
-    def _at_first(self, first: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _at_first(self, first: Tensor, opened: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What `_span` takes of a first word, given the log-probability of its opening."""
         earliest = self.earliest.gather(-1, first)
-        return earliest, self.final.gather(-1, first), self.passed.gather(-1, earliest)
+        return earliest, self.final.gather(-1, first), opened - self.passed.gather(-1, earliest)
 
 
-def _ending(
-    earliest: Tensor,
-    final: Tensor,
-    passed_earliest: Tensor,
-    last: Tensor,
-    passed_last: Tensor,
-    stopping: Tensor,
+def _span(
+    earliest: Tensor, final: Tensor, opened: Tensor, last: Tensor, passed: Tensor, stopping: Tensor
 ) -> Tensor:
-    """log p(stop at j | i): a span goes on until it stops, which it must at its final end."""
-    log_prob = passed_last - passed_earliest + stopping * (last < final)
+    """log p of a span: from its earliest end it goes on until it stops, as it must at its final."""
+    log_prob = opened + passed + stopping * (last < final)
     return log_prob.where((earliest <= last) & (last <= final), IMPOSSIBLE)
 
 
@@ -190,10 +189,10 @@ class CopyGate(nn.Module):
         gate = self.gate(both).float() + take(penalty(can_start.any(-1, keepdim=True)), kinds)
 
         offsets = torch.arange(2 * REACH + 1, device=words.device)
-        window = torch.arange(words.size(1), device=words.device)[:, None] + offsets
-        history = torch.cat([pad(previous, (REACH, REACH))[..., window], used.unsqueeze(-1)], -1)
+        window = torch.arange(words.size(1), device=words.device) + offsets[:, None]
+        history = torch.cat([pad(previous, (REACH, REACH))[..., window], used.unsqueeze(2)], 2)
         start = (self.start(both) @ words.transpose(1, 2)).float()
-        start = start + (history * self.history(both)[:, :, None]).sum(-1)
+        start = start + (self.history(both).unsqueeze(2) @ history.to(both.dtype)).squeeze(2)
         stop = (self.stop(features) @ words.transpose(1, 2)).float()
         if source.encoded.leanings:
             to_start, to_stop = source.encoded.leanings.biases(previous, used)

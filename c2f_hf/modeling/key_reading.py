@@ -22,6 +22,7 @@ _NO, _YES = 1, 2
 
 
 class KeyStages(SchemaStages):
+    steps = (*SchemaStages.steps, "point_at_item")
     extra_relations = 0  # that a subclass's `relate` adds
 
     def add_layers(self) -> None:

@@ -24,22 +24,23 @@ class Leanings(NamedTuple):
 
     Attributes:
         usage: `[batch, position, 2]`, the logits that the output uses it, and that it writes.
-        pairs: `[batch, item · 3, position]`. What an item adds to starting and to stopping there if
-            it filled the hole before, and to starting there if it filled any.
+        pairs: `[batch, 2 · item, position]`. What each item adds to starting there if it filled
+            the hole before, and then what each adds if it filled any.
+        stops: `[batch, item, position]`. What it adds to stopping there, in the first case.
         places: `[batch, item]`, the items' positions.
     """
 
     usage: Tensor
     pairs: Tensor
+    stops: Tensor
     places: Tensor
 
     def biases(self, previous: Tensor, used: Tensor) -> tuple[Tensor, Tensor]:
         """Of starting and of stopping. All four tensors are `[batch, holes, position]`."""
-        last, any_before = (
-            take(marks.transpose(1, 2), self.places).transpose(1, 2) for marks in (previous, used)
-        )
-        start = last @ self.pairs[:, ::3] + any_before @ self.pairs[:, 2::3]
-        return start + self.usage[:, None, :, 0], last @ self.pairs[:, 1::3]
+        places = self.places[:, None].expand(-1, int(used.size(1)), -1)  # a graph has one hole
+        last, any_before = previous.gather(-1, places), used.gather(-1, places)
+        start = torch.cat([last, any_before], -1) @ self.pairs
+        return start + self.usage[:, None, :, 0], last @ self.stops
 
 
 class Encoded(NamedTuple):

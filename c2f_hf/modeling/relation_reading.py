@@ -21,7 +21,7 @@ from .stages import Tensors, TwoStages
 _LAYERS, _HEADS = 4, 4
 _REACH = 2  # a word's relation with an item includes those of so many words on either side
 _EDGE, KINSHIPS, _FARTHEST = 32, 7, 6
-_POINTERS, _POINTER = 3, 48  # the channels of `Leanings.pairs`, and the width of each
+_POINTERS, _POINTER = 3, 48  # the channels of `_pairs`, and the width of each
 _SHARPNESS = 4  # brings a cosine, or a table of biases, to the size of the other inputs
 _USAGE_WEIGHT = 0.5  # in the loss
 _QUIET = 0.25  # the size of a state's entries, as the decoders don't scale their attention
@@ -139,18 +139,16 @@ class RelationReader(nn.Module):
         # An item's usage starts from its nearness to the request, and the layers correct that.
         nearness = pad(overall @ self.bias_of_usage, (0, 0, mask.size(1), 0))
         usage = (self.usage(states) + nearness).float()
-        pairs = self._pairs(states, edges, kinship) * is_item[:, None, :, None]
+        pairs = self._pairs(states, edges, kinship) * is_item[:, None, None]
 
         positions = torch.arange(sources, device=mask.device)
         places = places.minimum(positions[-1])
         slots = (mask.size(1) + torch.arange(is_item.size(1), device=mask.device)) * is_item
         unpadded = (positions * (positions < length)).scatter_add(1, places, slots)
         is_source = (positions < length) | (unpadded > 0)
-        leanings = Leanings(
-            take(usage, unpadded) + penalty(is_source)[..., None],
-            take(pairs.flatten(2), unpadded).transpose(1, 2),
-            places,
-        )
+        after, stops, later = (take(part, unpadded).transpose(1, 2) for part in pairs.unbind(1))
+        usage = take(usage, unpadded) + penalty(is_source)[..., None]
+        leanings = Leanings(usage, torch.cat([after, later], 1), stops, places)
         return Encoded(_QUIET * take(states, unpadded), is_source, leanings=leanings)
 
     def _edges(self, relations: Tensor, mask: Tensor, is_item: Tensor) -> Tensor:
@@ -162,14 +160,14 @@ class RelationReader(nn.Module):
         return edges * (mask[:, :, None] & is_item[:, None]).unsqueeze(-1)
 
     def _pairs(self, states: Tensor, edges: Tensor, kinship: Tensor) -> Tensor:
-        """`[batch, words + items, item, _POINTERS]`: Umₖ·Vsᵢ, plus a bias from their relation."""
+        """`[batch, _POINTERS, words + items, item]`: Umₖ·Vsᵢ, plus a bias from their relation."""
         pointers, targets = (
             layer(part).view(states.size(0), -1, _POINTERS, _POINTER).transpose(1, 2)
             for layer, part in ((self.pointers, states[:, edges.size(1) :]), (self.targets, states))
         )
-        products = (targets @ pointers.transpose(2, 3)).permute(0, 2, 3, 1) / _POINTER**0.5
         to_items = kinship @ (_SHARPNESS**2 * self.bias_to_item)
-        return (products + torch.cat([edges @ self.bias_to_word, to_items], 1)).float()
+        biases = torch.cat([edges @ self.bias_to_word, to_items], 1).permute(0, 3, 1, 2)
+        return (targets @ pointers.transpose(2, 3) / _POINTER**0.5 + biases).float()
 
 
 def kinship_of(parents: Tensor, index: Tensor) -> Tensor:
@@ -204,7 +202,7 @@ def usage_loss(encoded: Encoded, labels: Tensor) -> Tensor:
 class RelationStages(TwoStages):
     """The frozen encoder is a step of its own, as a linker needs it to choose and relate items."""
 
-    steps = ("read_text", *TwoStages.steps)
+    steps = ("read_text", *TwoStages.steps, "point_at_item")
 
     def add_layers(self) -> None:
         super().add_layers()

@@ -116,7 +116,7 @@ class SchemaReader(nn.Module):
 class SchemaStages(TwoStages):
     """Two stages over a schema. Its names are read in a step of their own, so only once."""
 
-    steps = ("read_names", *TwoStages.steps)
+    steps: tuple[str, ...] = ("read_names", *TwoStages.steps)
 
     def add_layers(self) -> None:
         super().add_layers()

@@ -6,6 +6,7 @@ traces them.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, NamedTuple
 
 import torch
@@ -191,7 +192,7 @@ class TwoStages(Stages):
         aliases: Tensor,
         holes: Tensor,
         kinds: Tensor,
-        count: Tensor,
+        count: Tensor | None,
         hole: Tensor,
         value: Tensor,
         used: Tensor,
@@ -201,10 +202,11 @@ class TwoStages(Stages):
         votes: Tensor | None = None,
         usage: Tensor | None = None,
         pairs: Tensor | None = None,
+        stops: Tensor | None = None,
         places: Tensor | None = None,
     ) -> Tensors:
         """Values for the hole numbered `hole`, after `value`. Repeated, it is greedy."""
-        leanings = None if usage is None else Leanings(usage, pairs, places)  # type: ignore[arg-type]
+        leanings = None if usage is None else Leanings(usage, pairs, stops, places)  # type: ignore[arg-type]
         distribution, _, (used, state) = self.fill(
             self.source(Encoded(words, mask, votes, None, leanings), span_ends, aliases),
             None if sketch is None or sketch_mask is None else Encoded(sketch, sketch_mask),
@@ -213,25 +215,23 @@ class TwoStages(Stages):
             value,
             (used, fill_state),
         )
+        outputs = {"hole": hole + 1, "used": used, "fill_state": join_state(state)}
+        outputs |= {"start": distribution.start, "gate": distribution.gate}
+        if count is None:
+            return outputs
+        # A schema may ask for any entry. Other languages have too many to hand them all out.
+        if self.model.config.language == "json":
+            outputs["generated"] = distribution.generated
         offered = self.offer_values(distribution, count)
         best = offered["value_log_probs"].argmax(-1, keepdim=True)
         chosen = offered["values"].gather(-1, best)
-        return {
-            "hole": hole + 1,
-            "value": chosen.squeeze(1),
-            "used": used,
-            "fill_state": join_state(state),
-            **offered,
-            "chosen": chosen,
-            "start": distribution.start,
-            "gate": distribution.gate,
-            # A schema may ask for any entry. Other languages have too many to hand them all out.
-            **(
-                {"generated": distribution.generated}
-                if self.model.config.language == "json"
-                else {}
-            ),
-        }
+        return outputs | offered | {"value": chosen.squeeze(1), "chosen": chosen}
+
+    @wraps(fill_hole, assigned=())
+    def point_at_item(self, **inputs: Any) -> Tensors:
+        """Only where a copy would start, which is all that chooses an item, in half the time."""
+        inputs["count"] = None
+        return self.fill_hole(**inputs)
 
 
 def sketches_of(labels: Tensor, first_value: int) -> Tensor:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..checkpoint.graph_files import Graphs
-from ..errors import InputError
+from ..checkpoint.weight_forms import in_forms
 from ..search.network import Arrays
 
 ROUNDS = "rounds"  # the input that says how often to repeat a step
@@ -22,15 +22,11 @@ class GraphNetwork:
     frees_the_gil = True
 
     def __init__(self, graphs: Graphs, weights: Mapping[str, np.ndarray]) -> None:
-        self._parts = graphs, weights
         self.steps = list(graphs.graphs)
         self._sessions = {
-            step: _Session(graph, {name: _runnable(weights, name) for name in graphs.weights[step]})
+            step: _Session(graph, in_forms(weights, graphs.weights[step]))
             for step, graph in graphs.graphs.items()
         }
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._parts
 
     def decoding(self) -> AbstractContextManager[Self]:
         return nullcontext(self)
@@ -46,6 +42,7 @@ class GraphNetwork:
 
 class _Session:
     def __init__(self, graph: bytes, weights: Mapping[str, np.ndarray]) -> None:
+        self._parts = graph, weights
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it would report to its makers
         # Through importlib, or transformers would demand it of a checkpoint that runs on torch.
         onnxruntime = import_module("onnxruntime")
@@ -60,17 +57,9 @@ class _Session:
         self.inputs = [value.name for value in self.session.get_inputs()]
         self.outputs = [value.name for value in self.session.get_outputs()]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._parts
+
     def run(self, inputs: Mapping[str, Any]) -> Arrays:
         outputs = self.session.run(self.outputs, {name: inputs[name] for name in self.inputs})
         return dict(zip(self.outputs, outputs, strict=True))
-
-
-def _runnable(weights: Mapping[str, np.ndarray], name: str) -> np.ndarray:
-    """A weight as the graphs take it, which is in full precision however it was stored."""
-    if name not in weights:
-        raise InputError(f"its weights lack {name}")
-    weight = weights[name]
-    weight = np.ascontiguousarray(weight, bool if weight.dtype == bool else np.float32)
-    if not np.isfinite(weight).all():
-        raise InputError(f"the model's weights are damaged: {name} is not finite")
-    return weight

@@ -223,7 +223,7 @@ class Parser:
 
         with self.networks.decoding() as network:
             network = Stoppable(network, options.check_stop) if options.stop else network
-            threads, size = _share_out(network, rows, options)
+            threads, size = _share_out(network, rows, options, self.kind.decodes_alone)
             schedule = Schedule(rows, size, [width for width, _ in searches])
             work_through(schedule.first_jobs(requests), decode, judge, threads)
 
@@ -241,13 +241,14 @@ class Parser:
         return results if options.top_k else results[0]
 
 
-def _share_out(network: Network, rows: int, options: Options) -> tuple[int, int]:
+def _share_out(network: Network, rows: int, options: Options, alone: bool) -> tuple[int, int]:
     """How many threads are to decode this many rows, and in batches of what size."""
     if not network.frees_the_gil:
         return 1, options.batch_size
     most = rows // _FEWEST_FOR_A_THREAD
     threads = min(options.num_workers or default_threads(), most) if most > 1 else 1
-    return threads, min(options.batch_size, _MOST_FOR_A_THREAD, math.ceil(rows / threads))
+    size = min(options.batch_size, _MOST_FOR_A_THREAD, math.ceil(rows / threads))
+    return threads, 1 if alone else size
 
 
 def _paired(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from .ranker import Features, Ranker, added
 
 # For outputs that are ranked again once they are spelled, so that the best may not come first.
 _LEAST_BEAMS, _FILLS_PER_BEAM = 4, 2
+_LARGE = {"words", "pairs", "stops"}  # outputs of a reader of relations
 
 
 class Progress(NamedTuple):
@@ -43,6 +45,8 @@ class ConstrainedDecoder(TwoStageDecoder):
     ) -> None:
         super().__init__(network, grammar, {**inputs, **item_states}, limits)
         self.requests, self.ranker = requests, ranker
+        if len(requests) == 1 and self.utterances.keys() >= _LARGE:
+            self.shared = {name: self.utterances[name] for name in _LARGE}
         self._all_starts = [
             request.sketch_starts(partial(self._encoded, row), ranker, limits[row])
             for row, request in enumerate(requests)
@@ -91,12 +95,18 @@ class ConstrainedDecoder(TwoStageDecoder):
 class _ConstrainedFill(FillStage):
     def __init__(self, decoder: ConstrainedDecoder, sketches: Sequence[Hypothesis]) -> None:
         super().__init__(decoder, sketches)
-        self.least_routes, self._ranker = decoder.requests[0].least_routes, decoder.ranker
+        self._requests, self._ranker = decoder.requests, decoder.ranker
+        self.least_routes = decoder.requests[0].least_routes
         vocabulary, sketches, self.starts = decoder.grammar.vocabulary, self.starts, []
         for sketch in sketches:
             tokens = [vocabulary[token] for token in sketch.choices[:-1]]
             if (filling := decoder.requests[sketch.row].begin(tokens)) is not None:
                 self.starts.append(sketch._replace(state=Progress(filling, {})))
+
+    def step(self, alive: Sequence[Hypothesis]) -> str:
+        can_point = "point_at_item" in self.decoder.network.steps
+        needs = (self._requests[h.row].needs_likeliest(h.state.filling) for h in alive)
+        return "point_at_item" if can_point and not any(needs) else "fill_hole"
 
     def options(
         self, alive: Sequence[Hypothesis], outputs: Arrays, count: int
@@ -104,7 +114,8 @@ class _ConstrainedFill(FillStage):
         gate, starts = outputs["gate"][0, :, 0], outputs["start"][0, :, 0]
         generated = outputs["generated"][0, :, 0] if "generated" in outputs else starts[:, :0]
         copied = np.exp(starts - np.logaddexp(0, -gate))
-        likeliest = offered_values(outputs, max(count, self.least_routes))
+        routes = max(count, self.least_routes)
+        likeliest = offered_values(outputs, routes) if "values" in outputs else repeat([])
         scores = map(HoleScores, likeliest, generated, starts, copied)
         return [self._best_first(h.state, s, count) for h, s in zip(alive, scores, strict=True)]
 

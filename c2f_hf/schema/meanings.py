@@ -58,6 +58,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True) + 1e-12)
 
 
+def dots(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`ones @ others.T`, on this thread. BLAS would wake others, which go on spinning after it."""
+    return np.vecdot(others[:, None], ones).T
+
+
 def nearnesses(
     words: Sequence[str], states: np.ndarray, items: Sequence[Described], prototypes: np.ndarray
 ) -> np.ndarray:
@@ -73,16 +78,16 @@ def nearnesses(
     for k, word in enumerate(said):
         places.setdefault(word, []).append(k)
     for texts, table in zip(zip(*items, strict=True), (found[:3], found[3:6]), strict=True):
-        table[0] = states[:, -1] @ np.stack([text.whole for text in texts]).T
+        table[0] = dots(states[:, -1], np.array([text.whole for text in texts]))
         counts = np.array([len(text.words) for text in texts])
         firsts = counts.cumsum() - counts
-        cosines = states[:-1, 0] @ np.concatenate([text.words for text in texts]).T
+        cosines = dots(states[:-1, 0], np.concatenate([text.words for text in texts]))
         table[1, :-1] = np.maximum.reduceat(cosines, firsts, 1)
         table[1, -1] = np.add.reduceat(cosines.max(0), firsts) / counts
         for k, text in enumerate(texts):
             if shared := text.stems & places.keys():
                 table[2, [place for word in shared for place in places[word]], k] = 1
                 table[2, -1, k] = len(shared) / len(text.stems)
-    for layer in range(2):
-        found[6 + layer] = states[:, 1 + layer] @ prototypes[:, layer].T
+    for layer in range(2) if prototypes.any() else ():
+        found[6 + layer] = dots(states[:, 1 + layer], prototypes[:, layer])
     return found.transpose(1, 2, 0)

@@ -70,6 +70,10 @@ class LinkedRequest(Request, ABC):
     def begin(self, sketch: Sequence[str]) -> Filling | None:
         """The sketch before its first hole, or None if the schema doesn't admit it."""
 
+    def needs_likeliest(self, filling: Any) -> bool:
+        """Whether the next hole's `extensions` read `likeliest`, which takes time to find."""
+        return True
+
     def sketch_starts(
         self, encoded: Callable[[str], np.ndarray | None], ranker: Ranker, longest: int
     ) -> list[State]:
@@ -110,6 +114,8 @@ class SchemaKind:
     options: ClassVar[Sequence[str]] = ()  # of a call, which `schema` takes
     has_threshold: ClassVar[bool] = False  # whether it abstains by default
     links: ClassVar[bool] = False  # whether it gives a `LinkedRequest`, which has features to weigh
+    # Whether graphs decode each request on its own, as its beams are then a batch that shares much.
+    decodes_alone: ClassVar[bool] = False
     codec_class: ClassVar[type[Codec]] = Codec
 
     def __init__(self, codec: Codec, grammar: Grammar, networks: NetworkSource) -> None:

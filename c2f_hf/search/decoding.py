@@ -16,7 +16,7 @@ from .beam_search import Beams, Hypothesis, Option, is_unbeatable
 from .greedy import after_tokens, fill_sketches, token_options, write_sketches
 from .network import BLOCK, LEAST_ROUTES, RULED_OUT, Arrays, Network, column, select
 
-_FOR_SOME_FILLS = {"votes", "usage", "pairs", "places"}
+_FOR_SOME_FILLS = {"votes", "usage", "pairs", "stops", "places"}
 # These are alike for all hypotheses of a row.
 _OF_A_ROW = {"rows", "words", "mask", "span_ends", "aliases", *_FOR_SOME_FILLS}
 _LEAST_GIVEN = -20.0  # a token's log-probability, so that no sketch of the caller's is ruled out
@@ -42,6 +42,7 @@ class Decoder(ABC):
         if "read_names" in network.steps and "names" not in inputs:
             inputs = {**inputs, **network.run("read_names", inputs)}
         self.utterances = {**inputs, **network.run("read_utterance", inputs)}
+        self.shared: Arrays = {}  # those of a lone row that its hypotheses take without a copy
         self.given: list[list[int]] | None = None  # the caller's sketches
         if "sketch_ids" in inputs:
             self.given = [row[row != PAD].tolist() for row in inputs["sketch_ids"]]
@@ -75,7 +76,7 @@ class Decoder(ABC):
 
     def memory(self, rows: Sequence[int], *names: str) -> Arrays:
         """The encoded utterances of these rows, and their other arrays of these names."""
-        arrays = {name: self.utterances[name] for name in ("words", "mask", *names)}
+        arrays = {k: self.utterances[k] for k in ("words", "mask", *names) if k not in self.shared}
         if list(rows) != list(range(len(self.limits))):
             arrays = select(arrays, list(rows))
         return arrays | {"rows": np.array(rows)}
@@ -150,7 +151,7 @@ def _is_settled(found: Sequence[Hypothesis]) -> bool:
 
 def follow(memory: Arrays, alive: Sequence[Hypothesis]) -> Arrays:
     """The memory of each hypothesis, which is its parent's."""
-    parents, rows = [hypothesis.parent for hypothesis in alive], memory["rows"]
+    parents, rows = np.array([hypothesis.parent for hypothesis in alive]), memory["rows"]
     if len(parents) == len(rows) and (rows[parents] == rows).all():  # no utterance has moved
         return memory | select({k: v for k, v in memory.items() if k not in _OF_A_ROW}, parents)
     return select(memory, parents)
@@ -173,6 +174,7 @@ class _SketchStage:
     def __call__(self, alive: Sequence[Hypothesis], count: int) -> Iterable[Iterable[Option]]:
         memory, written = follow(self.memory, alive), len(alive[0].choices)
         inputs = after_tokens([h.choices[-1] if written else END for h in alive])
+        inputs |= self.decoder.shared
         carried, outputs = self.decoder.network.repeat("write_token", memory | inputs, 1)
         self.memory = memory | {"sketch_state": carried["sketch_state"]}
         log_probs = outputs["token_log_probs"][0, :, 0]
@@ -208,11 +210,16 @@ class FillStage:
             "value": column([h.choices[-1] - first_value if self.hole else PAD for h in alive]),
             "hole": np.array([self.hole]),
             "count": np.array(max(count, self.least_routes)),
+            **self.decoder.shared,
         }
-        carried, outputs = self.decoder.network.repeat("fill_hole", memory | inputs, 1)
+        carried, outputs = self.decoder.network.repeat(self.step(alive), memory | inputs, 1)
         self.memory = memory | {name: carried[name] for name in ("used", "fill_state")}
         self.hole += 1
         return self.options(alive, outputs, count)
+
+    def step(self, alive: Sequence[Hypothesis]) -> str:
+        """The network's, that says enough of these hypotheses' next holes."""
+        return "fill_hole"
 
     def options(
         self, alive: Sequence[Hypothesis], outputs: Arrays, count: int

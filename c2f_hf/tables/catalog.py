@@ -165,7 +165,8 @@ class _Reader:
             kind, form = by_sample(column, sample)
             table.columns[k] = column._replace(type=kind)
             table.storage |= {table.columns[k]: Storage(form)} if form else {}
-            samples[table.columns[k]] = [cell for cell in sample if not isinstance(cell, str)]
+            numbers = [cell for cell in sample if not isinstance(cell, str)]
+            samples[table.columns[k]] = numbers, any(row[k] is None for row in rows)
         # One pass over all rows shows which columns have cells unlike those of the sample.
         plain = [c for c in table.columns if c.type in (NUMBER, DATE) and c not in table.storage]
         tests = [f"max({ODD_CELLS[c.type].format(quoted(str(c.column)))})" for c in plain]
@@ -178,18 +179,20 @@ class _Reader:
             odd = self._cells(table, column, shape, ODD_CELLS[column.type])
             stored = (among_days if column.type == DATE else among_numbers)(odd)
             table.storage[column] = stored._replace(has_blanks="" in odd)
-        for column in (column for column in plain if column.type == NUMBER and samples[column]):
-            extent = min(samples[column]), max(samples[column])
-            is_fraction = max(map(abs, extent)) <= 1 and not self._cells(
-                table, column, "1", "abs({0}) > 1"
-            )
-            steps = [later - earlier for earlier, later in pairwise(samples[column])]
-            is_serial = column == table.columns[0] and len(steps) > 2 and {*steps} == {1}
-            place = table.columns.index(column)
-            has_nulls = any(row[place] is None for row in rows)
-            table.storage[column] = table.storage.get(column, Storage())._replace(
-                extent=extent, is_fraction=is_fraction, is_serial=is_serial, has_nulls=has_nulls
-            )
+        for column in (column for column in plain if column.type == NUMBER and samples[column][0]):
+            self._describe_numbers(table, column, *samples[column])
+
+    def _describe_numbers(
+        self, table: _Table, column: Name, sample: Sequence[float], has_nulls: bool
+    ) -> None:
+        extent = min(sample), max(sample)
+        is_small = max(map(abs, extent)) <= 1
+        is_fraction = is_small and not self._cells(table, column, "1", "abs({0}) > 1")
+        steps = [later - earlier for earlier, later in pairwise(sample)]
+        is_serial = column == table.columns[0] and len(steps) > 2 and {*steps} == {1}
+        table.storage[column] = table.storage.get(column, Storage())._replace(
+            extent=extent, is_fraction=is_fraction, is_serial=is_serial, has_nulls=has_nulls
+        )
 
     def _cells(self, table: _Table, column: Name, cell: str, test: str) -> list:
         """Some different cells of those that pass a test."""

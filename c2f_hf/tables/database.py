@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError, first_line
+from ..errors import InputError, first_line, naming
 from ..sql.sql_dialects import sqlglot
 from ..text.language import Language, same_text
 from .table_files import SUFFIXES
@@ -81,11 +81,8 @@ class Database:
     @contextmanager
     def _failing(self) -> Iterator[None]:
         try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self._name}: {error}") from None
-        except OSError as error:
-            raise InputError(f"{self._name}: {error.strerror}") from None
+            with naming(self._name):
+                yield
         except (RecursionError, UnicodeError) as error:
             raise InputError(f"{self._name}: can't be read ({first_line(error)})") from None
         except sqlite3.Error as error:

@@ -1,13 +1,13 @@
 """What a user says that the names of a database mean."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..errors import MAX_SCHEMA_CHARACTERS, InputError, check_limit, shortened
+from ..errors import MAX_SCHEMA_CHARACTERS, InputError, check_limit, naming, shortened
+from ..files.spelled_json import json_of_file
 from ..sql.sql_schema import Name, Schema
 from .catalog import Catalog
 
@@ -23,16 +23,9 @@ def read_descriptions(source: Descriptions, schema: Schema) -> dict[str, str]:
     """
     if isinstance(source, Mapping):
         return dict(_by_label(source, schema))
-    try:
-        content = (path := Path(source).expanduser()).read_bytes()
-        check_limit(len(content), MAX_SCHEMA_CHARACTERS, "it", "bytes")
-        return dict(_by_label(json.loads(content), schema))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: descriptions must be JSON ({error})") from None
+    with naming(path := Path(source).expanduser()):
+        check_limit(path.stat().st_size, MAX_SCHEMA_CHARACTERS, "it", "bytes")
+        return dict(_by_label(json_of_file(path.read_bytes()), schema))
 
 
 def _by_label(given: object, schema: Schema, table: str = "") -> Iterator[tuple[str, str]]:

@@ -43,6 +43,9 @@ class QueryRequest(TableRequest):
         self.refusals = {text: math.exp(opening[ids[token]]) for token, text in _REASONS.items()}
         return super().sketch_starts(encoded, ranker, longest)
 
+    def needs_likeliest(self, filling: QueryFilling) -> bool:
+        return not filling.wants_a_name
+
     def render(self, output: Hypothesis) -> Candidate | None:
         if not (query := super().render(output)):
             return None
@@ -92,7 +95,7 @@ class QueryRequest(TableRequest):
 
 class QueryKind(TableKind):
     name, has_threshold, codec_class, request_class = "queries", True, QueryCodec, QueryRequest
-    options = (*TableKind.options, "descriptions")
+    options, decodes_alone = (*TableKind.options, "descriptions"), True
     codec: QueryCodec
 
     def schema(  # type: ignore[override]

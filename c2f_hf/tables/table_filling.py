@@ -38,11 +38,15 @@ class QueryFilling(NamedTuple):
         return self.places[len(self.values)]
 
     @property
+    def wants_a_name(self) -> bool:
+        return self.place.kind in (COLUMN, TABLE)
+
+    @property
     def is_done(self) -> bool:
         return len(self.values) == len(self.places)
 
     def extensions(self, scores: HoleScores, count: int) -> Iterator[Extension]:
-        is_name = self.place.kind in (COLUMN, TABLE)
+        is_name = self.wants_a_name
         found = _names(self, scores.starts, count) if is_name else _values(self, scores.likeliest)
         for log_prob, route, after, features in found:
             if after.is_done:

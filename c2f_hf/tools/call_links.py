@@ -134,10 +134,10 @@ class Links:
         entries, described = self.entries, catalog.described(self.entries, encoder)
         known = [prototypes.get(entry.key) for entry in entries]
         unknown = np.zeros_like(states[0, 1:])
-        examples = np.stack([unknown if vector is None else vector for vector in known])
+        examples = np.array([unknown if vector is None else vector for vector in known])
         is_taught = np.array([[vector is not None] for vector in known])
-        traits = np.stack([entry.traits for entry in entries]) + TAUGHT * is_taught
-        vectors = [np.stack([texts[k].whole for texts in described]) for k in range(2)]
+        traits = np.array([entry.traits for entry in entries]) + TAUGHT * is_taught
+        vectors = [np.array([texts[k].whole for texts in described]) for k in range(2)]
         near = nearnesses(self.utterance.read_as, states, described, examples)
         words = self.codec.vocabularies.words
         ids = words.encode_words(self.utterance.features(), 1 + NUM_FEATURES)

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from ..errors import InputError
-from ..languages.language_calls import ALONE, NEVER_MIND, NO_CALL, OPEN, OPENINGS
+from ..languages.language_calls import ALONE, NEVER_MIND, NO_CALL, OPEN, OPENINGS, SAID, TEXT
 from ..schema.meanings import unit
 from ..schema.protocol import LinkedRequest
 from ..schema.ranker import Features, Ranker
@@ -54,6 +54,9 @@ class CallRequest(LinkedRequest):
         is_forced = "sketch_ids" in self.fields
         return PointedFilling(self.links, tuple(sketch), holes_of(sketch), is_forced=is_forced)
 
+    def needs_likeliest(self, filling: PointedFilling) -> bool:
+        return (filling.hole.token, filling.hole.kind) == (TEXT, SAID)
+
     def render(self, output: Hypothesis) -> Candidate:
         made = Rendering(output.state.filling, self.shapes, self.usage)
         found = made.candidate(output.choices)
@@ -91,7 +94,7 @@ class CallRequest(LinkedRequest):
 
 class CallKind(ToolboxKind):
     name = language = "calls"
-    options = ("tools", "history")
+    options, decodes_alone = ("tools", "history"), True
 
     def prepared(self, shapes: Shapes) -> Catalog:
         return Catalog(shapes, self.toolbox.statistics, self.toolbox.meanings)

@@ -66,11 +66,16 @@ class PointedFilling(NamedTuple):
     is_forced: bool = False  # the sketch is the caller's, so an empty hole is the last resort
 
     @property
+    def hole(self) -> Hole:
+        """The next."""
+        return self.holes[len(self.picks)]
+
+    @property
     def is_done(self) -> bool:
         return len(self.picks) == len(self.holes)
 
     def extensions(self, scores: HoleScores, count: int) -> Iterator[Extension]:
-        hole = self.holes[len(self.picks)]
+        hole = self.hole
         if hole.kind == ARGUMENT:
             found = list(self._arguments(hole, scores))
         elif hole.token in OPENINGS:
@@ -95,7 +100,8 @@ class PointedFilling(NamedTuple):
     def _with(
         self, pick: Pick, chance: float, route: int, features: Features | None = None
     ) -> Extension:
-        filling = self._replace(picks=(*self.picks, pick))
+        links, sketch, holes, picks, is_forced = self  # `_replace` takes three times as long
+        filling = PointedFilling(links, sketch, holes, (*picks, pick), is_forced)
         return Extension(math.log(min(max(chance, _LEAST), 1)), route, filling, features or {})
 
     def _entries(
@@ -104,9 +110,9 @@ class PointedFilling(NamedTuple):
         """Each with its share of the chances of these, or of those that they are `among`."""
         if positions:
             total = np.logaddexp.reduce(scores.starts[among or positions])
-            for position in positions:
+            chances = np.exp(scores.starts[[*positions]] - total).tolist()
+            for position, chance in zip(positions, chances, strict=True):
                 route = self.links.route(range(position, position + 1))
-                chance = math.exp(scores.starts[position] - total)
                 yield self._with(Pick(self.links.at(position)), chance, route)
 
     def _earlier(self, hole: Hole) -> list[Pick]:

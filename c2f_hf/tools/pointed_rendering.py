@@ -165,12 +165,14 @@ class Rendering:
         """The values, and then the other content words, that the calls don't account for."""
         said, taken = self.links.said, {k for g in self.said for k in (*g.words, *g.unit)}
         words = [word.casefold() for word in self.links.utterance.read_as]
-        taught = (said.toolbox.statistics.words.get(f.call.name, ()) for f in self.functions)
-        usual = SMALL_WORDS.union(*taught)
+        taught = [
+            w for f in self.functions for w in said.toolbox.statistics.words.get(f.call.name, ())
+        ]
+        usual = SMALL_WORDS.union(taught)
         left = {k for k, word in enumerate(words) if k not in taken and word not in usual}
         found = widest(f.words for f in said.findings.all if taken.isdisjoint(f.words))
         values = [span for span in found if not left.isdisjoint(span)]
-        known = stems(usual).union(*(stems_of_tool(function.call) for function in self.functions))
+        known = stems(taught).union(*(stems_of_tool(function.call) for function in self.functions))
         others = sorted(left.difference(*values))
         spare = [k for k in others if words[k][:1].isalnum() and stem(words[k]) not in known]
         return values, [range(k, k + 1) for k in spare]

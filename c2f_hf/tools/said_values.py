@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -49,6 +49,7 @@ class SaidValues:
     def __init__(self, findings: Findings, toolbox: Toolbox) -> None:
         self.findings, self.toolbox, self.utterance = findings, toolbox, findings.utterance
         self._given: dict[tuple[Argument, str, bool], list[Given]] = {}
+        self._fitting: dict[str, list[tuple[range, str]]] = {}  # by the pattern that they fit
         self._seconds_left = _MOST_SECONDS
 
     def given(
@@ -92,20 +93,20 @@ class SaidValues:
         examples = (spellings[0] for spellings in islice(slot.listed.values(), _MOST_EXAMPLES))
         pattern = slot.schema.get("pattern") or _pattern_like(*examples)
         if pattern or slot.schema.get("format") in CHECKED_FORMATS:
-            with suppress(TimeoutError):
-                yield from self._identifiers(slot, pattern or r"\S*[@:.-]\S*")
+            yield from self._identifiers(slot, pattern or r"\S*[@:.-]\S*")
 
     def _identifiers(self, slot: Slot, pattern: str) -> Iterator[Given]:
         """The longest at each place, as typed or in the case that the pattern wants."""
+        if pattern not in self._fitting:  # many arguments may have it
+            self._fitting[pattern] = fitting = []
+            with suppress(TimeoutError):
+                for words, text in self._chunks:
+                    fitting += [(words, s) for s in _spellings(text) if self._fits(pattern, s)]
         reach = 0
-        for words, text in self._chunks:
-            is_plain = text.replace(" ", "").isalpha()
-            for spelling in dict.fromkeys(
-                [text] if is_plain else [text, text.upper(), text.lower()]
-            ):
-                if words.stop > reach and self._fits(pattern, spelling) and slot.admitted(spelling):
-                    reach = words.stop
-                    yield Given(words, spelling)
+        for words, spelling in self._fitting[pattern]:
+            if words.stop > reach and slot.admitted(spelling):
+                reach = words.stop
+                yield Given(words, spelling)
 
     def _fits(self, pattern: str, text: str) -> bool:
         """Raises `TimeoutError` once a request's patterns have had their time."""
@@ -175,6 +176,11 @@ class SaidValues:
 
 
 _compiled = lru_cache(1 << 10)(regex.compile)
+
+
+def _spellings(text: str) -> Iterable[str]:
+    is_plain = text.replace(" ", "").isalpha()
+    return [text] if is_plain else dict.fromkeys([text, text.upper(), text.lower()])
 
 
 @lru_cache(1 << 14)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ..errors import MAX_ALTERNATIVES, InputError, check_limit, shortened
@@ -56,9 +56,14 @@ class Slot:
             return value if value in self.enum else None
         is_checked = self.schema.get("format") in CHECKED_FORMATS
         if value and (is_checked or not self.schema.keys().isdisjoint(BOUNDS)):
-            typed = value if self.token == "STRING" else json.loads(value)
-            return None if judge(typed, self.schema, self.place).breach else value
+            return value if _is_within_bounds(value, self) else None
         return value or None
+
+
+@lru_cache(1 << 8)  # as each hypothesis of a search asks anew
+def _is_within_bounds(value: str, slot: Slot) -> bool:
+    typed = value if slot.token == "STRING" else json.loads(value)
+    return not judge(typed, slot.schema, slot.place).breach
 
 
 @dataclass(eq=False)
@@ -270,8 +275,9 @@ def is_nullable(choice: Choice | None) -> bool:
     return any(isinstance(shape, Slot) and shape.enum == {"null"} for shape in shapes)
 
 
-def stems_of_tool(call: Call) -> set[str]:
+@lru_cache(1 << 8)
+def stems_of_tool(call: Call) -> frozenset[str]:
     """Those of its name, its description and its arguments' names."""
     records = [shape for shape in call.arguments.shapes if isinstance(shape, Record)]
     texts = [call.name, call.description, *(name for record in records for name in record.members)]
-    return stems(word for text in texts for word in as_words(text).split())
+    return frozenset(stems(word for text in texts for word in as_words(text).split()))

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -181,16 +182,15 @@ class Catalog:
         self, meaning: np.ndarray, prototypes: Prototypes, encoder: Encoder
     ) -> list[Function]:
         """Nearest first: by their descriptions, and in turn by their examples."""
-        functions = list(self.functions.values())
+        functions, names = self.functions, list(self.functions)
         if self._topics is None:
-            described = self.described([function.entry for function in functions], encoder)
+            described = self.described([function.entry for function in functions.values()], encoder)
             self._topics = np.stack([name.whole + whole.whole for name, whole in described])
-        order = [functions[k] for k in np.argsort(-(self._topics @ meaning), kind="stable")]
-        taught = [function for function in functions if function.call.name in prototypes]
-        taught.sort(key=lambda function: -prototypes[function.call.name][-1] @ meaning)
-        untaught = [function for function in order if function.call.name not in prototypes]
-        turns = [(k, function) for some in (taught, untaught) for k, function in enumerate(some)]
-        return [function for _, function in sorted(turns, key=lambda turn: turn[0])]
+        order = np.argsort(-np.vecdot(self._topics, meaning), kind="stable").tolist()
+        taught = [name for name in names if name in prototypes]
+        taught.sort(key=lambda name: -prototypes[name][-1].dot(meaning))
+        untaught = [names[k] for k in order if names[k] not in prototypes]
+        return [functions[name] for turn in zip_longest(taught, untaught) for name in turn if name]
 
 
 def shortlist(

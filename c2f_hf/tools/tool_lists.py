@@ -1,14 +1,15 @@
 """Lists of tools, however they are spelt, as OpenAI's list."""
 
-import json
+import marshal
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import MAX_TOOLS, InputError, check_limit, shortened
-from ..files.spelled_json import unique_keys
+from ..errors import MAX_TOOLS, InputError, check_limit, naming, shortened
+from ..files.spelled_json import json_of_file
 from .typed_functions import as_tool
 
 Tool = dict[str, Any]  # {"type": "function", "function": {"name", "description", "parameters"}}
@@ -27,15 +28,17 @@ def read_tools(source: ToolSource) -> list[Tool]:
     """From a JSON file, or from a list of tools and typed functions."""
     if not isinstance(source, str | os.PathLike):
         return _tools(source)
-    try:
-        content = Path(source).expanduser().read_bytes()
-        return _tools(json.loads(content, object_pairs_hook=unique_keys))
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not valid JSON in Unicode: {error}") from None
+    with naming(source):
+        return _tools(json_of_file(Path(source).expanduser().read_bytes()))
+
+
+def fingerprint(source: ToolSource) -> bytes | None:
+    """What differs if the tools do, found sooner than they are read. None for typed functions."""
+    with suppress(OSError, ValueError):
+        is_file = isinstance(source, str | os.PathLike)
+        # Later versions of the format also record which objects are shared.
+        return marshal.dumps((Path(source).expanduser().read_bytes(),) if is_file else source, 2)  # type: ignore[arg-type]
+    return None
 
 
 def _tools(given: Any) -> list[Tool]:

@@ -31,7 +31,7 @@ class Toolbox:
     locale: Locale
     spelling: Spelling = field(default_factory=Spelling)
     statistics: ToolStatistics = field(default_factory=ToolStatistics)
-    ready: dict[str, Any] = field(default_factory=dict, init=False)  # lists of tools, by their JSON
+    ready: dict[object, Any] = field(default_factory=dict, init=False)  # lists of tools, prepared
     meanings: Meanings = field(default_factory=Meanings, repr=False)
 
     @classmethod

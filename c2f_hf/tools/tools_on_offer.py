@@ -14,7 +14,7 @@ from ..search.network import NetworkSource
 from ..text.codec import TOOLS_FILE, Codec
 from .questions import question_for
 from .shapes import Shapes
-from .tool_lists import ToolSource, read_tools
+from .tool_lists import ToolSource, fingerprint, read_tools
 from .tool_names import trained_names
 from .toolbox import Toolbox
 
@@ -45,14 +45,19 @@ class ToolboxKind(SchemaKind):
     def schema(self, tools: ToolSource | None = None, **_: Any) -> Any:
         """These tools, in which a name stands for a stored tool, or else all the stored ones."""
         stored, ready = self.toolbox.tools, self.toolbox.ready
+        mark = b"" if tools is None else fingerprint(tools)
+        if (available := ready.get(mark)) is not None:
+            return available
         listed = stored if tools is None else read_tools(self._spelled_out(tools))
         try:
-            key = "" if tools is None else json.dumps(listed)
+            text = json.dumps(listed)
         except (TypeError, ValueError, RecursionError) as error:
             raise InputError(f"the tools are not JSON: {error}") from None
+        key = text if mark is None else mark
         if (available := ready.get(key)) is None:
             if len(ready) >= _MOST_LISTS:
                 ready.clear()
+            listed = json.loads(text)  # a copy, as the caller may change its own
             available = ready[key] = self.prepared(Shapes(listed, trained_names(listed, stored)))
         return available
 

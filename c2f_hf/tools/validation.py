@@ -41,14 +41,13 @@ class _TooHard(Exception):
 
 def judge(value: Any, schema: Schema, place: str) -> Verdict:
     """Nothing is ever fetched, and a schema that would take long is not satisfied."""
-    references = import_module("referencing")
-    validator = _validator()(schema, registry=references.Registry(), format_checker=_formats())
+    validator = _validator()(schema, registry=_drafts(), format_checker=_formats())
     _steps.set(count())
     try:
         return _verdict(validator.iter_errors(value), place)
     except (_TooHard, RecursionError):
         return Verdict([], f"{place}: its schema is too intricate to check")
-    except references.exceptions.Unresolvable as error:
+    except import_module("referencing").exceptions.Unresolvable as error:
         return Verdict([], f"{place}: {shortened(str(error.ref))} points at nothing")
 
 
@@ -100,9 +99,14 @@ def _jsonschema() -> Any:
 
 
 @cache
+def _drafts() -> Any:
+    """The registry of JSON Schema's own schemas, which fetches no others."""
+    return import_module("jsonschema_specifications").REGISTRY
+
+
+@cache
 def _meta_validator() -> Any:
-    specifications = import_module("jsonschema_specifications").REGISTRY
-    vocabulary = specifications.contents("https://json-schema.org/draft/2020-12/meta/validation")
+    vocabulary = _drafts().contents("https://json-schema.org/draft/2020-12/meta/validation")
     return _jsonschema().Draft202012Validator(vocabulary)
 
 

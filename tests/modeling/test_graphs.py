@@ -73,20 +73,34 @@ def test_those_comparisons_meet_values_that_are_copied_and_generated():
     assert min(values) < model.config.value_vocab_size <= max(values)
 
 
+@pytest.fixture(scope="module")
+def unrounded(django):
+    """Django's graphs before their wide products are put into integers. Tiny models have none."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("c2f_hf.modeling.onnx.graphs.narrowed", lambda graph: graph)
+        patch.setattr("c2f_hf.modeling.onnx.graphs._traced", {})
+        return on_graphs(django.tokenizer, django.model)
+
+
 @pytest.mark.parametrize("max_length", [2, 3, 5, 6, 7, 10**9])
-def test_the_shipped_graphs_equal_the_layers_at_any_length_limit(django, parser, max_length):
+def test_djangos_graphs_equal_the_layers_at_any_length_limit(django, unrounded, max_length):
     layers = on_torch(django.tokenizer, django.model)
-    assert_equals_the_layers(parser, layers, TEXTS + SENTENCES[:40], 1, 1, max_length)
+    assert_equals_the_layers(unrounded, layers, TEXTS + SENTENCES[:40], 1, 1, max_length)
 
 
 @pytest.mark.usefixtures("data_dir")
 @pytest.mark.parametrize("num_beams", [1, 5])
-def test_they_equal_the_layers_on_django(django, parser, num_beams):
+def test_they_equal_the_layers_on_django_but_for_rounding(django, unrounded, parser, num_beams):
     texts = get_corpus("django").load("validation").utterances[::4]
     expected = on_torch(django.tokenizer, django.model)(texts, num_beams=num_beams)
+    assert unrounded(texts, num_beams=num_beams) == [pytest.approx(r, abs=1e-4) for r in expected]
+
     results = parser(texts, num_beams=num_beams)
-    assert results == [pytest.approx(result, abs=1e-4) for result in expected]
     assert results == [parser(text, num_beams=num_beams) for text in texts]
+    pairs = list(zip(results, expected, strict=True))
+    assert all(r["confidence"] == pytest.approx(e["confidence"], abs=0.05) for r, e in pairs)
+    assert all(r["output"] == e["output"] for r, e in pairs if e["confidence"] > 0.5)
+    assert sum(r["output"] != e["output"] for r, e in pairs) <= len(texts) / 100
 
 
 def test_the_shipped_graphs_are_those_of_todays_layers_and_hold_no_weights(django, parser):
@@ -98,11 +112,11 @@ def test_the_shipped_graphs_are_those_of_todays_layers_and_hold_no_weights(djang
     assert sum(map(len, shipped.graphs.values())) < 200_000
 
 
-def test_a_replay_sees_the_attention_and_gates_of_teacher_forcing(django, parser):
+def test_a_replay_sees_the_attention_and_gates_of_teacher_forcing(django, unrounded):
     text = "call the method zorbles.append with an argument string 'two words'."
     forced = generate(django.tokenizer, django.model, [text])
-    inputs, words = padded([parser.read(text)]), forced.sketch_attentions.size(-1)
-    seen = replay(parser.networks, parser.grammar, inputs, forced.sequences[0].tolist())
+    inputs, words = padded([unrounded.read(text)]), forced.sketch_attentions.size(-1)
+    seen = replay(unrounded.networks, unrounded.grammar, inputs, forced.sequences[0].tolist())
     wanted = forced.sketch_attentions, forced.fill_attentions, forced.gates
     for ours, theirs in zip(seen[:3], wanted, strict=True):
         np.testing.assert_allclose(ours, theirs[0], atol=1e-5)

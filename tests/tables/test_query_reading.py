@@ -139,7 +139,8 @@ def test_a_file_of_descriptions(encoding, tmp_path):
         ('{"orders.qty": "a"}', "'orders.qty' is described, and the database has no such name"),
         ('{"city": 3}', "'city' is no text"),
         ('["city"]', "must map names to texts"),
-        ("city,where they live", "must be JSON"),
+        ("city,where they live", "not valid JSON"),
+        ('{"city": "a", "city": "b"}', "city"),
         (None, "No such file"),
     ],
 )

@@ -1,6 +1,6 @@
 """What a traced step still needs: its weights kept outside, and a loop around it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -8,34 +8,50 @@ from ...runtime.graph_network import NEXT, ROUNDS
 from ...search.network import GOING
 
 
-def _onnx() -> Any:
+def onnx_library() -> Any:
     # Through importlib, or transformers would demand it of a checkpoint that runs on torch.
     return import_module("onnx")
 
 
-def with_weights_outside(traced: bytes, weights: Mapping[str, str]) -> tuple[Any, list[str]]:
-    """The graph with its weights as constants that a session supplies, and their names.
+def with_weights_outside(traced: bytes, weights: Mapping[str, str]) -> Any:
+    """The graph with its weights as constants that a session supplies.
 
-    `weights` gives those names, by the inputs that stand for them in the traced graph.
+    `weights` gives their names, by the inputs that stand for them in the traced graph.
     """
-    onnx = _onnx()
-    model = onnx.load_from_string(traced)
+    model = onnx_library().load_from_string(traced)
     graph = model.graph
     for value in [value for value in graph.input if value.name in weights]:
         kind = value.type.tensor_type
-        constant = graph.initializer.add(
-            name=weights[value.name],
-            data_type=kind.elem_type,
-            dims=[axis.dim_value for axis in kind.shape.dim],
-            data_location=onnx.TensorProto.EXTERNAL,
-        )
-        constant.external_data.add(key="location", value="supplied")
+        supplied(graph, weights[value.name], kind.elem_type, [a.dim_value for a in kind.shape.dim])
         graph.input.remove(value)
     for node in graph.node:
         node.input[:] = [weights.get(name, name) for name in node.input]
     for value in graph.output:  # the exporter's guesses at their sizes may be the example's
         value.type.tensor_type.ClearField("shape")
-    return model, [constant.name for constant in graph.initializer]
+    return model
+
+
+def supplied(graph: Any, name: str, dtype: int, shape: Sequence[int]) -> None:
+    """Add a constant whose value the graph doesn't hold, unless it has that already."""
+    if all(constant.name != name for constant in graph.initializer):
+        outside = onnx_library().TensorProto.EXTERNAL
+        added = graph.initializer.add(name=name, data_type=dtype, dims=shape, data_location=outside)
+        added.external_data.add(key="location", value="supplied")
+
+
+def without_unused(model: Any) -> Any:
+    """The graph with only the nodes and weights on which its outputs depend."""
+    graph, kept = model.graph, []
+    needed = {value.name for value in graph.output}
+    for node in reversed(graph.node):
+        if not needed.isdisjoint(node.output):
+            kept.append(node)
+            needed.update(node.input)
+    weights = [weight for weight in graph.initializer if weight.name in needed]
+    del graph.node[:], graph.initializer[:]
+    graph.node.extend(reversed(kept))
+    graph.initializer.extend(weights)
+    return model
 
 
 def without_repeats(model: Any) -> Any:
@@ -60,7 +76,7 @@ def without_repeats(model: Any) -> Any:
 
 def as_loop(model: Any) -> Any:
     """The graph repeated as `Network.repeat` says. What no round changes is computed once."""
-    onnx, graph = _onnx(), model.graph
+    onnx, graph = onnx_library(), model.graph
     describe, types = onnx.helper.make_tensor_value_info, onnx.TensorProto
     fed = [value for value in graph.output if value.name.startswith(NEXT)]
     stacked = [value for value in graph.output if value not in fed and value.name != GOING]

@@ -26,7 +26,8 @@ from ...text.words import NUM_FEATURES
 from ..alterations import describe_layers, is_code_altered
 from ..pretrained_encoder import TRACEABLE
 from ..torch_network import TorchNetwork
-from .graph_editing import as_loop, with_weights_outside, without_repeats
+from .graph_editing import as_loop, with_weights_outside, without_repeats, without_unused
+from .narrowing import narrowed
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ _TRACING = threading.Lock()  # the exporter has process-wide state
 # The axes of each input that vary from call to call.
 _AXES = {
     **dict.fromkeys(["input_ids", "attention_mask", "feature_ids"], ("batch", "utterance")),
-    **dict.fromkeys(["words", "mask", "span_ends"], ("batch", "source")),
+    **dict.fromkeys(["mask", "span_ends"], ("batch", "source")),
     **dict.fromkeys(["name_ids", "name_types", "names"], ("batch", "names")),
     **dict.fromkeys(["sketch_ids", "sketch", "sketch_mask"], ("batch", "sketch")),
     **dict.fromkeys(["owners", "slots", "kinds", "holes"], ("batch", "holes")),
@@ -47,7 +48,10 @@ _AXES = {
     **dict.fromkeys(["items", "parents", "places"], ("batch", "items")),
     "relations": ("batch", "utterance", "related"),
     "usage": ("batch", "source"),
-    "pairs": ("batch", "pointers", "source"),
+    # These may have one row for a whole batch.
+    "words": ("rows", "source"),
+    "pairs": ("rows", "pointers", "source"),
+    "stops": ("rows", "items", "source"),
     "used": ("batch", None, "source"),
 }
 
@@ -102,9 +106,9 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
             outputs = network.run(step, arguments)
         known = outputs | known
         names = [NEXT + name if name in arguments else name for name in outputs]
-        graph = _trace(_Step(model, step, list(arguments)), arguments, names)
-        graph, graphs.weights[step] = with_weights_outside(graph, weights)
-        graph = without_repeats(graph)
+        traced = _trace(_Step(model, step, list(arguments)), arguments, names)
+        graph = without_repeats(without_unused(narrowed(with_weights_outside(traced, weights))))
+        graphs.weights[step] = [weight.name for weight in graph.graph.initializer]
         is_loop = not outputs.keys().isdisjoint(arguments)
         graphs.graphs[step] = (as_loop(graph) if is_loop else graph).SerializeToString()
     return graphs
