@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..evaluation.names import METRIC_NAMES
 from ..training.arguments import ReadingArguments
 from .files import check_outputs, write_file
-from .flags import add_fields, add_model, percentage, read_file
+from .flags import add_descriptions, add_fields, add_model, percentage, read_file
 from .terminal import aligned, printable
 from .trees import dependency_parser, evaluate_trees
 
@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the queries' tables: SQLite, CSV, xlsx, JSON or Parquet; adds execution accuracy",
     )
+    add_descriptions(parser)
     parser.add_argument(
         "--now", metavar="TIME", help="what dates count from, unless a row has a `now`"
     )
@@ -91,7 +92,7 @@ def _evaluate(args: argparse.Namespace) -> dict[str, float]:
     parser = Parser.from_pretrained(args.model, revision=args.revision)
     other = args.compare and Parser.from_pretrained(args.compare)
     options: dict[str, Any] = {"database": database, "bleu": bleu, "num_beams": args.num_beams}
-    options |= {"now": read_now(args.now), "tools": args.tools}
+    options |= {"now": read_now(args.now), "tools": args.tools, "descriptions": args.descriptions}
     found = scored(parser, pairs, **options)
     figures: dict[str, Any] = dict(found.metrics)
     functions = by_function(found) if args.by_function or args.report else {}

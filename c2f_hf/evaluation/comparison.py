@@ -2,7 +2,7 @@
 
 import os
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scipy.stats import binomtest
 
@@ -38,6 +38,7 @@ def scored(
     *,
     now: datetime,
     database: str | os.PathLike[str] | None,
+    descriptions: str | None,
     bleu: bool,
     num_beams: int | None,
     tools: ToolSource | None,
@@ -50,9 +51,8 @@ def scored(
     codec = parser.codec
     pairs = as_expected(pairs, codec.toolbox, now)
     pairs = with_schemas_for(codec.language, pairs, has_database=bool(database))
-    metrics, results = score_parser(
-        parser, pairs, database=database, bleu=bleu, num_beams=num_beams, now=now
-    )
+    options: dict[str, Any] = {"database": database, "descriptions": descriptions, "now": now}
+    metrics, results = score_parser(parser, pairs, bleu=bleu, num_beams=num_beams, **options)
     if isinstance(codec, TableCodec) and database:
         codec = codec.on(parser.options(database=database).schema.catalog, now)
     language = codec.language

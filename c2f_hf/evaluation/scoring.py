@@ -26,6 +26,7 @@ def score_parser(
     pairs: Pairs,
     *,
     database: str | os.PathLike[str] | None = None,
+    descriptions: str | None = None,
     bleu: bool = False,
     num_beams: int | None = None,
     now: datetime | None = None,
@@ -39,6 +40,7 @@ def score_parser(
     options: dict[str, Any] = {
         "num_beams": num_beams,
         "database": database,
+        "descriptions": descriptions,
         "now": pairs.nows or now,
     }
     options |= {"schema": pairs.schemas, "min_confidence": 0 if parser.kind.has_threshold else None}

@@ -154,7 +154,7 @@ def write_program(sketch: Sequence[str], values: Sequence[str]) -> str:
     return LITERAL.sub(restore, text)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def _layout(sketch: tuple[str, ...]) -> str | None:
     """A format string for the sketch's programs, as laying each one out takes ten times as long."""
     kinds = [token for token in sketch if token in PythonLanguage.kinds]

@@ -117,14 +117,13 @@ class LSTM(nn.LSTM):
     def _step(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         """For one step, the fused call takes longer to set up than the step does to run."""
         module: Any = self  # torch adds an LSTM's weights by name
-        bias = module.bias_ih_l0 + module.bias_hh_l0
-        gates = functional.linear(inputs.squeeze(1), module.weight_ih_l0, bias)
-        gates = gates.addmm(state[0].squeeze(0), module.weight_hh_l0.t())
-        size = self.hidden_size
+        bias, size = module.bias_ih_l0 + module.bias_hh_l0, self.hidden_size
+        gates = functional.linear(inputs.reshape(1, -1, self.input_size), module.weight_ih_l0, bias)
+        gates = gates + functional.linear(state[0], module.weight_hh_l0)
         write, keep, _, show = gates.sigmoid().split(size, -1)
         cell = keep * state[1] + write * gates[..., 2 * size : 3 * size].tanh()
         hidden = show * cell.tanh()
-        return hidden.view(-1, 1, self.hidden_size), (hidden, cell)
+        return hidden.view(-1, 1, size), (hidden, cell)
 
 
 class BiLSTM(nn.Module):

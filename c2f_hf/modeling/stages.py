@@ -167,7 +167,7 @@ class TwoStages(Stages):
         token = log_probs.argmax(-1)
         ended, joined = torch.maximum(ended, (token == END).float()), torch.cat(state, -1)
         return {
-            "sketch_state": joined.squeeze(0),
+            "sketch_state": joined.view(-1, int(joined.size(-1))),
             "token": token,
             "ended": ended,
             GOING: ended.sum() < enough,
@@ -242,8 +242,9 @@ def sketches_of(labels: Tensor, first_value: int) -> Tensor:
 
 def join_state(state: tuple[Tensor, ...]) -> Tensor:
     """The states of LSTMs, each `[1, batch, width]`, side by side as `[batch, all widths]`."""
-    return torch.cat(state, -1).squeeze(0)
+    joined = torch.cat(state, -1)
+    return joined.view(-1, int(joined.size(-1)))
 
 
 def split_state(state: Tensor, widths: list[int]) -> Any:
-    return tuple(part.contiguous() for part in state[None].split(widths, -1))
+    return tuple(part.contiguous() for part in state.reshape(1, -1, sum(widths)).split(widths, -1))

@@ -8,7 +8,7 @@ from pathlib import Path
 import conllu
 from conllu.exceptions import ParseException
 
-from ..errors import MAX_WORDS, InputError, check_limit, first_line
+from ..errors import MAX_WORDS, InputError, check_limit, first_line, naming
 from ..files.text_encodings import decode
 from .pairs import Pairs
 
@@ -21,7 +21,7 @@ def read_treebank(path: str | os.PathLike[str], encoding: str | None = None) -> 
     """Each sentence as a pair, at the number of its first line. `trees` takes the pairs apart."""
     relations: list[list[str]] = []
     pairs = Pairs(os.fspath(path), [], [], [], relations=relations)
-    try:
+    with naming(path):
         content = Path(path).expanduser().read_bytes()
         text = decode(content, encoding, lambda note: logger.warning("%s: %s", path, note))
         for number, lines in _sentences(text):
@@ -35,10 +35,6 @@ def read_treebank(path: str | os.PathLike[str], encoding: str | None = None) -> 
             pairs.targets.append(" ".join(map(str, heads)))
         if not pairs:
             raise InputError("has no sentences")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
     return pairs
 
 

@@ -14,6 +14,7 @@ from ..search.network import Arrays
 
 ROUNDS = "rounds"  # the input that says how often to repeat a step
 NEXT = "next_"  # before the name of an input, this names the output that is fed to it
+_MOST_SKETCHES, _LONGEST_SKETCH = 512, 32  # whose encodings are kept
 
 
 class GraphNetwork:
@@ -27,12 +28,20 @@ class GraphNetwork:
             step: _Session(graph, in_forms(weights, graphs.weights[step]))
             for step, graph in graphs.graphs.items()
         }
+        self._sketches: dict[tuple[int, bytes], Arrays] = {}
 
     def decoding(self) -> AbstractContextManager[Self]:
         return nullcontext(self)
 
     def run(self, step: str, inputs: Mapping[str, Any]) -> Arrays:
-        return self._sessions[step].run(inputs)
+        if step != "read_sketch" or (ids := inputs["sketch_ids"]).size > _LONGEST_SKETCH:
+            return self._sessions[step].run(inputs)
+        # A sketch is read without its utterance, and a few sketches are most of the outputs.
+        if (read := self._sketches.get(key := (len(ids), ids.tobytes()))) is None:
+            if len(self._sketches) >= _MOST_SKETCHES:
+                self._sketches.clear()
+            read = self._sketches[key] = self._sessions[step].run(inputs)
+        return dict(read)
 
     def repeat(self, step: str, inputs: Mapping[str, Any], rounds: int) -> tuple[Arrays, Arrays]:
         outputs = self.run(step, {**inputs, ROUNDS: np.array(rounds)})

@@ -65,6 +65,15 @@ def test_they_equal_the_layers_on_the_longest_utterance():
     assert_equals_the_layers(on_graphs(*parts), on_torch(*parts), ["set x to y " * 512], 2, 2)
 
 
+def test_remembered_sketches_change_nothing_and_are_few(monkeypatch):
+    parts, texts = half_trained(), [text for text, _ in PAIRS["python"]]
+    expected = [searched(on_graphs(*parts), [text]) for text in texts]
+    monkeypatch.setattr("c2f_hf.runtime.graph_network._MOST_SKETCHES", 2)
+    parser = on_graphs(*parts)
+    assert [searched(parser, [text]) for text in texts for _ in range(2)][1::2] == expected
+    assert 0 < len(parser.networks._sketches) <= 2
+
+
 def test_those_comparisons_meet_values_that_are_copied_and_generated():
     tokenizer, model = half_trained()
     found = searched(on_graphs(tokenizer, model), [text for text, _ in PAIRS["python"]])

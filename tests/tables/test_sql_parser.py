@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from c2f_hf import C2FConfig, InputError, Parser, explain, train
+from c2f_hf.cli import main
 from c2f_hf.hub.loading import load_model, load_pipeline
 from c2f_hf.modeling import key_reading
 from tests.support import ROOT, nearly, on_torch, write_pairs
@@ -73,6 +74,11 @@ def test_a_description_gives_a_cryptic_name_its_meaning_and_its_unit(sql, tmp_pa
     notes = {"x1": "price", "x2": "weight, in grams", "x3": "steps walked"}
     result = sql("dogs that weigh over 5 kg", database=path, descriptions=notes, min_confidence=0)
     assert result["output"] == "SELECT name FROM dogs WHERE x2 > 5000"
+    (file := tmp_path / "notes.json").write_text(json.dumps(notes))
+    pairs = write_pairs(tmp_path / "pairs.csv", [("dogs that weigh over 5 kg", result["output"])])
+    command = ["evaluate", "--model", "sql", "--test-file", str(pairs), "--database", str(path)]
+    command += ["--fail-under", "100"]
+    assert (main(command), main([*command, "--descriptions", str(file)])) == (1, 0)
     with pytest.raises(InputError, match="takes no descriptions"):
         Parser.from_pretrained(ROOT / "tests/fixtures/tables_2")("dogs", descriptions=notes)
 

@@ -394,6 +394,16 @@ def test_a_call_that_writes_needs_more_confidence(folder, tmp_path):
         assert parser("go", min_confidence=0.6, **options)["output"]
 
 
+def test_tools_that_change_between_calls_are_read_again(parser, tmp_path):
+    tools, path = [tool("bake", minutes=NUMBER)], tmp_path / "tools.json"
+    options = {"sketch": "CALL( ARG=NUMBER )", "min_confidence": 0}
+    for name in ("bake", "boil", "bake"):
+        tools[0]["function"]["name"] = name
+        path.write_text(json.dumps(tools))
+        for given in (tools, path):
+            assert json.loads(parser("5 minutes", tools=given, **options)["output"])["name"] == name
+
+
 def test_a_request_for_an_unusable_tool_gets_no_call(parser):
     tools = [TOOLS[0], tool("dance", steps={"$ref": "https://example.com/steps"})]
     results = parser("dance", tools=tools, sketch="CALL( )", top_k=2, min_confidence=0)
