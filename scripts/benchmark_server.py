@@ -68,6 +68,7 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--requests", type=int, default=20_000)
     options.add_argument("--clients", type=int, default=16)
+    options.add_argument("--workers", type=int, default=1, help="of several, MB is the parent's")
     args = options.parse_args()
 
     texts = corpus_file("django/all.anno").read_text("utf-8").split("\n")[17_000:18_805]
@@ -76,7 +77,7 @@ def main() -> None:
     in_a_loop = len(texts) / (time.perf_counter() - began)
     print(json.dumps({"Parser in a loop, per second": round(in_a_loop)}), flush=True)
 
-    command = [sys.executable, "-m", "c2f_hf", "serve", "--port=0"]
+    command = [sys.executable, "-m", "c2f_hf", "serve", "--port=0", f"--workers={args.workers}"]
     rows = [k % len(texts) for k in range(args.requests)]
     for route in ROUTES:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -47,10 +47,12 @@ class WrittenDatabase(NamedTuple):
     title: str
     tables: dict[str, Table]
     pairs: list[tuple[str, str]]
+    family: str = ""  # how its file's name starts
 
     @property
     def is_held_out(self) -> bool:
-        return zlib.crc32(self.title.encode()) % _ONE_HELD_OUT_IN == 0
+        is_drawn = zlib.crc32(self.title.encode()) % _ONE_HELD_OUT_IN == 0
+        return is_drawn or self.family == "published"
 
     def write(self, path: Path) -> Path:
         """As a SQLite file, with rows that are drawn alike every time."""
@@ -123,7 +125,8 @@ def _drawn(column: Column, chance: random.Random) -> object:
 def read_databases(path: Path) -> Iterator[WrittenDatabase]:
     for block in re.split(r"(?m)^# ", path.read_text("utf-8"))[1:]:
         title, *lines = filter(None, map(str.strip, block.splitlines()))
-        database, columns = WrittenDatabase(title, {}, []), list[Column]()
+        database = WrittenDatabase(title, {}, [], path.stem.rpartition("-")[0])
+        columns = list[Column]()
         for line in lines:
             question, _, query = line.rpartition(" => ")
             line, _, comment = line.partition(" -- ")

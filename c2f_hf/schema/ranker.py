@@ -98,6 +98,8 @@ PRIORS = {
     "odd_names": Prior(-0.2),
     "odd_tables": Prior(-0.2),
     "refusal_doubt": Prior(limits=(None, None)),  # −log p that some query answers the question
+    "log_refusal": Prior(),  # log p that none does, which tells small doubts apart
+    "weakest_column": Prior(limits=(0, None)),  # the least logit that one of its columns is used
     "log_unlinked_words": Prior(),  # that are linked to nothing in the query
     "repeated_output": Prior(-2.0),
     "contradiction": Prior(-3.0),  # one column is to equal two values

@@ -26,6 +26,7 @@ _REASONS = {
     NOT_HELD: "the database doesn't seem to hold that",
     BEYOND: "that seems to need more than the queries that this parser writes",
 }
+_LEAST_DOUBT, _USAGE_RANGE = 1e-5, (-4.0, 6.0)  # past which the network's outputs say no more
 
 
 @dataclass
@@ -53,6 +54,7 @@ class QueryRequest(TableRequest):
         features = {**self._surprises(filling), **flaws_of(filling, query.sketch)}
         features |= shape_of(filling, query.sketch)
         features["refusal_doubt"] = -math.log1p(-min(doubt, 1 - 1e-6))
+        features["log_refusal"] = math.log(max(doubt, _LEAST_DOUBT))
         reason = max(self.refusals, key=self.refusals.__getitem__) if doubt > 0.5 else None
         notes = {**query.notes, "refusal": reason}
         return query._replace(features=added(query.features, features), notes=notes)
@@ -69,6 +71,7 @@ class QueryRequest(TableRequest):
         is_used[first:, 1] = np.isin(tables, tables[[*names]])
         logits = self.usage[: len(is_used)]
         costs = np.logaddexp(0, np.where(is_used, -logits, logits)) * (logits > RULED_OUT)
+        of_columns = [logits[first + name, 0] for name in names if parents[name] > 1]
         names |= {*tables[[*names]]}
         links = self.fields["links"]
         linked = {*links[np.isin(links[:, 0], [*names]) & (links[:, 2] > Link.NONE), 1].tolist()}
@@ -85,6 +88,7 @@ class QueryRequest(TableRequest):
             "odd_words": float(costs[:first, 0].sum()),
             "odd_names": float(costs[first:, 0].sum()),
             "odd_tables": float(costs[first:, 1][parents == 1].sum()),
+            "weakest_column": float(np.clip(min(of_columns, default=math.inf), *_USAGE_RANGE)),
             "log_unlinked_words": math.log1p(len(unlinked)),
         }
 

@@ -1,6 +1,5 @@
 """Teaching a parser that reads tools some examples of them, while it keeps what it knows."""
 
-import copy
 import json
 import logging
 import math
@@ -47,6 +46,7 @@ from .ranker_fitting import HeldOut, Judged, fit_calibration
 from .splits import Splits
 from .start.building import new_model
 from .start.choice import MODEL_SETTINGS, Start
+from .start.inherited_weights import drawn_back
 from .task import Results
 from .topics import off_topic_requests
 
@@ -238,10 +238,7 @@ class CallTuning(CallTask):
 
     def _as_saved(self, model: Any) -> Any:
         """The fewer the examples, the nearer to its first weights. That suits new requests."""
-        model, kept = copy.deepcopy(model), _HALF_WAY / (_HALF_WAY + self.train_size)
-        for name, weight in model.named_parameters():
-            weight.data.lerp_(self._first_weights[name].data.to(weight), kept)
-        return model
+        return drawn_back(model, self._first_weights, _HALF_WAY / (_HALF_WAY + self.train_size))
 
     def save(self, model: Any, folder: Path) -> None:
         super().save(self._as_saved(model), folder)

@@ -20,7 +20,7 @@ class Case(NamedTuple):
     path: Path
     question: str
     query: str  # empty where a refusal is due
-    is_public: bool  # and not model-written
+    origin: str  # that of its `QuerySet`
 
 
 def cases_of(questions: Questions) -> Iterator[Case]:
@@ -32,7 +32,7 @@ def cases_of(questions: Questions) -> Iterator[Case]:
             question, parts, spans = questions.example(number)
             with suppress(InputError):
                 query = codec.language.program(codec.decode(codec.labels(parts, spans), question))
-        yield Case(source.path, text, query or "", source.targets[number] is not None)
+        yield Case(source.path, text, query or "", source.origin)
 
 
 def pairs_of(cases: Sequence[Case]) -> Pairs:

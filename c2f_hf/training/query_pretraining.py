@@ -43,15 +43,17 @@ from .ranker_fitting import fit_calibration, fit_ranker
 from .splits import Splits
 from .start.building import model_to_pretrain
 from .start.encoder import load_encoder
+from .start.inherited_weights import drawn_back
 from .task import Results, Task
 
 _ROWS_IN_AN_EPOCH = 12_000
-PORTIONS = {"written": 0.62, "spider": 0.35, "wikisql": 0.03}
+PORTIONS = {"written": 0.38, "dumps": 0.3, "spider": 0.3, "wikisql": 0.02}
 _WORDS, _FEWEST_DATABASES = 2_000, 8  # in the vocabulary; that have a word of it
 _FEWEST_USES = 4  # of a sketch token
 _VALUES = ["", "x", "0", "1", "2"]  # that need not be said
 JUDGED = 200  # held-out rows, between epochs
 _LONGEST_SKETCH, _NAME_STEP = 96, 8
+_DRAWN_BACK = 0.3  # towards an earlier run's weights, as the blend does better than either
 
 
 class QueryPretraining(Task):
@@ -78,6 +80,7 @@ class QueryPretraining(Task):
         )
         self.tokenizer = C2FTokenizer.from_codec(codec)
         self.model = model_to_pretrain(args, self.tokenizer, encoder, old, _LONGEST_SKETCH)
+        self._first_weights = dict(old.model.named_parameters()) if old else None
 
         self._sources = {k: [Questions(s, codec) for s in some] for k, some in taught.items()}
         self._names: dict[int, Tensor] = {}
@@ -126,6 +129,10 @@ class QueryPretraining(Task):
         part = OwnDatabases(parser, [self._judged[k] for k in rows])
         return sum(row.right for row in part.judged()), len(rows)
 
+    def save(self, model: Any, folder: Path) -> None:
+        first = self._first_weights
+        super().save(drawn_back(model, first, _DRAWN_BACK) if first else model, folder)
+
     def further_record(self) -> dict[str, Any]:
         return {
             "libraries": further_libraries(self.tokenizer.codec),
@@ -138,9 +145,10 @@ class QueryPretraining(Task):
         halves = [[case for cases in self.held_out[k::2] for case in cases] for k in range(2)]
         ranker, judged = fit_ranker([OwnDatabases(copy.copy(parser), half) for half in halves])
         cases = [*chain(*halves)]
-        # People's questions are fewer and harder than the written ones, and are to count as much.
-        of_people = [row for row, case in zip(judged, cases, strict=True) if case.is_public]
-        balanced = judged + of_people * max(len(judged) // max(len(of_people), 1) - 2, 0)
+        # Written rows are the most and the easiest, so each origin is made to count about as much.
+        counts = Counter(case.origin for case in cases)
+        copies = (round(max(counts.values()) / counts[case.origin]) for case in cases)
+        balanced = [row for row, times in zip(judged, copies, strict=True) for _ in range(times)]
         weights = fit_calibration(balanced)
         least = default_threshold(balanced, weights, self.args.wanted_precision(only_reads=True))
         chosen: dict[str, Any] = {"ranker": ranker, "calibration": weights, "min_confidence": least}
@@ -159,8 +167,10 @@ class QueryPretraining(Task):
 
 
 def read_sets(folder: Path) -> dict[str, list[QuerySet]]:
+    written = bundled_databases()
     sources = {
-        "written": written_sets(bundled_databases(), folder),
+        "written": written_sets([one for one in written if one.family != "dumps"], folder),
+        "dumps": written_sets([one for one in written if one.family == "dumps"], folder),
         "spider": spider_sets(),
         "wikisql": wikisql_sets(),
     }

@@ -36,6 +36,7 @@ class QuerySet:
     catalog: Catalog
     path: Path | None = None
     is_held_out: bool = False
+    origin: str = "written"  # or "published", for written questions on real names, or "spider"
     pairs: list[tuple[str, Split]] = field(default_factory=list)
     targets: list[str | None] = field(default_factory=list)
 
@@ -57,9 +58,11 @@ class QuerySet:
 
 
 def written_sets(databases: Sequence[WrittenDatabase], folder: Path) -> Iterator[QuerySet]:
-    for number, written in enumerate(databases):
-        path = written.write(folder / f"{number}.sqlite")
-        yield QuerySet(catalog_of(Database(path)), path, written.is_held_out).add(written.pairs)
+    for written in databases:
+        path = written.write(folder / f"{zlib.crc32(written.title.encode())}.sqlite")
+        origin = "published" if written.family == "published" else "written"
+        source = QuerySet(catalog_of(Database(path)), path, written.is_held_out, origin)
+        yield source.add(written.pairs)
 
 
 def spider_sets() -> Iterator[QuerySet]:
@@ -68,7 +71,7 @@ def spider_sets() -> Iterator[QuerySet]:
         catalog = catalog_of(Database(path))
         has_rows = catalog.cells and any(map(catalog.cells.count, catalog.schema.names))
         is_held_out = bool(has_rows) and zlib.crc32(path.stem.encode()) % _ONE_HELD_OUT_IN == 0
-        yield QuerySet(catalog, path, is_held_out).add(pairs, are_runnable=True)
+        yield QuerySet(catalog, path, is_held_out, "spider").add(pairs, are_runnable=True)
 
 
 def wikisql_sets() -> Iterator[QuerySet]:

@@ -1,5 +1,7 @@
 """Taking over the weights of a checkpoint, or of the shipped base, for other vocabularies."""
 
+import copy
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -56,6 +58,14 @@ def grow_model(
         for index in range(old.config.vocab_size, len(vocabulary)):
             words[index] = 0.0 if " " in vocabulary[index] else words[tokenizer.unk_token_id]
     return new
+
+
+def drawn_back(model: Any, first: Mapping[str, Tensor], share: float) -> Any:
+    """A copy with its weights moved this share of the way back to the `first`, new rows aside."""
+    model = copy.deepcopy(model)
+    for name, weight in model.named_parameters():
+        weight.data[: len(first[name])].lerp_(first[name].data.to(weight), share)
+    return model
 
 
 @torch.no_grad()
