@@ -1,8 +1,8 @@
 """A small instruction-tuned model in llama.cpp beside `tools`, on the same requests.
 
 Start the model first, with `llama-server -m MODEL.gguf --parallel 1`. BFCL needs C2F_DATA_DIR. The
-prompt is the usual one for function calling: the tools as JSON, and calls wanted within <tool_call>
-tags. An application's requests share it, so the server has it cached. BFCL's rows don't.
+prompt has the tools as JSON. An application's requests share it, so the server has it cached.
+BFCL's rows don't.
 """
 
 import argparse
@@ -20,31 +20,32 @@ from c2f_hf import Parser
 CATEGORIES = ["simple_python", "multiple", "live_simple", "irrelevance"]
 _PROMPT = """You turn a request into function calls. It is now {}. These functions are available:
 <tools>{}</tools>
-Answer with nothing but the calls, in this form:
-<tool_call>[{{"name": "function", "arguments": {{"argument": "value"}}}}]</tool_call>
-If no function suits the request, answer <tool_call>[]</tool_call>."""
+Answer with nothing but a JSON list of calls, each with the function's "name" and its "arguments".
+If no function suits the request, the list is empty."""
+
+
+def schema_of_call(function: Row) -> Row:
+    members = {"name": {"const": function["name"]}, "arguments": function["parameters"]}
+    return {"type": "object", "properties": members, "required": [*members]}
 
 
 def llm_result(client: OpenAI, row: Row, tools: list[Row]) -> Row:
-    """Its answer is begun for it, so that it keeps to the form."""
+    """The server holds its answer to one call that suits a schema, or none."""
     prompt = _PROMPT.format(NOW, json.dumps([tool["function"] for tool in tools]))
+    call = {"anyOf": [schema_of_call(tool["function"]) for tool in tools]}
     began, output = time.perf_counter(), ""
     reply = client.chat.completions.create(
         model="",
         messages=[
             {"role": "system", "content": prompt},
             {"role": "user", "content": row["request"]},
-            {"role": "assistant", "content": "<tool_call>"},
         ],
         temperature=0,
         max_tokens=128,
-        stop="</tool_call>",
+        extra_body={"json_schema": {"type": "array", "items": call, "maxItems": 1}},
     )
-    text = (reply.choices[0].message.content or "").removeprefix("<tool_call>").lstrip()
-    with suppress(ValueError, TypeError, KeyError):
-        calls, _ = json.JSONDecoder().raw_decode(text)
-        listed = calls if isinstance(calls, list) else [calls]
-        output = json.dumps([{"name": c["name"], "arguments": c["arguments"]} for c in listed])
+    with suppress(ValueError):  # it was cut off
+        output = json.dumps(json.loads(reply.choices[0].message.content or ""))
     return {"output": output, "ms": 1_000 * (time.perf_counter() - began)}
 
 
