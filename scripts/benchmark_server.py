@@ -28,7 +28,8 @@ STRETCHES = 4  # after each of which the memory is read
 def message(route: str, text: str) -> bytes:
     chat = {"model": "django", "messages": [{"role": "user", "content": text}]}
     body = json.dumps({"inputs": text} if route == "/parse" else chat)
-    return f"POST {route} HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    head = f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+    return f"{head}\r\n\r\n{body}".encode()
 
 
 async def send(port: int, messages: list[bytes], clients: int) -> list[tuple[bytes, bytes, float]]:
