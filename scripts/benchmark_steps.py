@@ -20,7 +20,7 @@ from c2f_hf import Parser
 APPLICATION = Path(__file__).with_name("applications") / "oncall"
 MANY, TURNS = 1_000, 6
 
-_spent = Counter[str]()  # seconds in each step's graph
+_spent = Counter[str]()  # nanoseconds in each step's graph
 
 
 @cache
@@ -30,8 +30,8 @@ def clocked(model: str) -> Parser:
     run = network.run
 
     def timed_run(step: str, inputs: Any) -> Any:
-        began, outputs = time.perf_counter(), run(step, inputs)
-        _spent[step] += time.perf_counter() - began
+        began, outputs = time.perf_counter_ns(), run(step, inputs)
+        _spent[step] += time.perf_counter_ns() - began
         return outputs
 
     network.run = timed_run
@@ -39,7 +39,7 @@ def clocked(model: str) -> Parser:
 
 
 def turn(model: str, texts: list[str], options: dict[str, Any]) -> tuple[list, Counter, float]:
-    """The seconds of each request, those of each step, and the process's peak of memory in MB."""
+    """The seconds of each request, the time of each step, and the process's peak of memory in MB."""
     parser, seconds = clocked(model), []
     _spent.clear()
     for text in texts:
@@ -92,7 +92,7 @@ def main() -> None:
     for name, (first, *others) in turns.items():
         seconds = [one for found, _, _ in others for one in found]
         steps = sum((spent for _, spent, _ in others), Counter[str]())
-        shares = {step: round(100 * spent / sum(seconds)) for step, spent in steps.items()}
+        shares = {step: round(100 * spent / 1e9 / sum(seconds)) for step, spent in steps.items()}
         print(
             f"{name}: first request {first[0][0]:.2f} s, then {1_000 * median(seconds):.1f} ms;",
             f"{others[-1][2]:.0f} MB; percent in {shares}, in Python {100 - sum(shares.values())}",
