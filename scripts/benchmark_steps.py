@@ -39,7 +39,7 @@ def clocked(model: str) -> Parser:
 
 
 def turn(model: str, texts: list[str], options: dict[str, Any]) -> tuple[list, Counter, float]:
-    """The seconds of each request, the time of each step, and the process's peak of memory in MB."""
+    """The seconds of each request, the time of each step, and the peak of memory in MB."""
     parser, seconds = clocked(model), []
     _spent.clear()
     for text in texts:
