@@ -25,7 +25,9 @@ def read_descriptions(source: Descriptions, schema: Schema) -> dict[str, str]:
         return dict(_by_label(source, schema))
     with naming(path := Path(source).expanduser()):
         check_limit(path.stat().st_size, MAX_SCHEMA_CHARACTERS, "it", "bytes")
-        return dict(_by_label(json_of_file(path.read_bytes()), schema))
+        content = path.read_bytes()
+        check_limit(len(content), MAX_SCHEMA_CHARACTERS, "it", "bytes")  # a pipe has no size before
+        return dict(_by_label(json_of_file(content), schema))
 
 
 def _by_label(given: object, schema: Schema, table: str = "") -> Iterator[tuple[str, str]]:

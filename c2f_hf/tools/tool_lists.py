@@ -33,11 +33,16 @@ def read_tools(source: ToolSource) -> list[Tool]:
 
 
 def fingerprint(source: ToolSource) -> bytes | None:
-    """What differs if the tools do, found sooner than they are read. None for typed functions."""
+    """What differs if the tools do, found sooner than they are read.
+
+    None for typed functions, and for a pipe, which can be read only once.
+    """
     with suppress(OSError, ValueError):
-        is_file = isinstance(source, str | os.PathLike)
-        # Later versions of the format also record which objects are shared.
-        return marshal.dumps((Path(source).expanduser().read_bytes(),) if is_file else source, 2)  # type: ignore[arg-type]
+        if not isinstance(source, str | os.PathLike):
+            # Later versions of the format also record which objects are shared.
+            return marshal.dumps(source, 2)  # type: ignore[arg-type]
+        if (path := Path(source).expanduser()).is_file():
+            return marshal.dumps((path.read_bytes(),), 2)
     return None
 
 

@@ -1,6 +1,7 @@
 """A parser that reads tools, pretrained for a moment over a tiny encoder of random weights."""
 
 import json
+import os
 import pickle
 import random
 import shutil
@@ -402,6 +403,16 @@ def test_tools_that_change_between_calls_are_read_again(parser, tmp_path):
         path.write_text(json.dumps(tools))
         for given in (tools, path):
             assert json.loads(parser("5 minutes", tools=given, **options)["output"])["name"] == name
+
+
+def test_tools_may_come_through_a_pipe(parser):
+    outlet, inlet = os.pipe()
+    with open(inlet, "w") as file:
+        json.dump([tool("bake", minutes=NUMBER)], file)
+    with open(outlet):
+        options = {"sketch": "CALL( ARG=NUMBER )", "min_confidence": 0}
+        result = parser("5 minutes", tools=f"/dev/fd/{outlet}", **options)
+    assert json.loads(result["output"])["name"] == "bake"
 
 
 def test_a_request_for_an_unusable_tool_gets_no_call(parser):
