@@ -52,7 +52,7 @@ def llm_result(client: OpenAI, row: Row, tools: list[Row]) -> Row:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--url", default="http://127.0.0.1:8080/v1")
-    options.add_argument("--rows", type=int, default=25, help="of each set")
+    options.add_argument("--rows", type=int, default=20, help="of each set")
     options.add_argument(
         "--only", nargs="+", default=["oncall", *CATEGORIES], choices=APPLICATIONS + CATEGORIES
     )

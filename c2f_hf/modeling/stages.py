@@ -167,7 +167,7 @@ class TwoStages(Stages):
         token = log_probs.argmax(-1)
         ended, joined = torch.maximum(ended, (token == END).float()), torch.cat(state, -1)
         return {
-            "sketch_state": joined.view(-1, int(joined.size(-1))),
+            "sketch_state": join_state(state),
             "token": token,
             "ended": ended,
             GOING: ended.sum() < enough,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -24,8 +25,9 @@ class GraphNetwork:
 
     def __init__(self, graphs: Graphs, weights: Mapping[str, np.ndarray]) -> None:
         self.steps = list(graphs.graphs)
+        forms = in_forms(weights, chain(*graphs.weights.values()))  # steps share many
         self._sessions = {
-            step: _Session(graph, in_forms(weights, graphs.weights[step]))
+            step: _Session(graph, {name: forms[name] for name in graphs.weights[step]})
             for step, graph in graphs.graphs.items()
         }
         self._sketches: dict[tuple[int, bytes], Arrays] = {}
