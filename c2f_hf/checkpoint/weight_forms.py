@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 
 INTEGERS, SCALES, HALF = ":int8", ":scales", ":float16"
+COLUMNS, COLUMN_SCALES = ":int7", ":int7_scales"
 _GROUPS = 64, 32  # with 128, a row's product would depend on its place in the batch
 
 
@@ -25,6 +26,8 @@ def in_forms(weights: Mapping[str, np.ndarray], wanted: Iterable[str]) -> dict[s
         weight = _checked(weights, name)
         if asked.endswith((INTEGERS, SCALES)):
             found[name + INTEGERS], found[name + SCALES] = _rounded(weight.astype(np.float32))
+        elif asked.endswith((COLUMNS, COLUMN_SCALES)):
+            found[name + COLUMNS], found[name + COLUMN_SCALES] = _columns(weight.astype(np.float32))
         else:
             dtype = np.float16 if asked.endswith(HALF) else np.float32
             found[asked] = np.ascontiguousarray(weight, bool if weight.dtype == bool else dtype)
@@ -33,9 +36,22 @@ def in_forms(weights: Mapping[str, np.ndarray], wanted: Iterable[str]) -> dict[s
 
 def _rounded(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """q `[row, group, number]` and s `[row, group]`, so that the matrix is about (q − 128)·s."""
-    groups = matrix.reshape(len(matrix), -1, group_size(matrix.shape[1]))
-    scales = np.abs(groups).max(-1).clip(min=np.finfo(np.float32).tiny) / 127
-    return (np.rint(groups / scales[..., None]) + 128).astype(np.uint8), scales
+    integers, scales = _scaled(matrix.reshape(len(matrix), -1, group_size(matrix.shape[1])), 127)
+    return (integers + 128).astype(np.uint8), scales
+
+
+def _columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """q `[number, row]` and s `[row]`, so that the matrix's transpose is about q·s.
+
+    It has 7 bits, as AVX2 adds two products in 16, and would overflow with more.
+    """
+    integers, scales = _scaled(matrix, 63)
+    return integers.T.astype(np.int8, order="C"), scales
+
+
+def _scaled(numbers: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
+    scales = np.abs(numbers).max(-1).clip(min=np.finfo(np.float32).tiny) / largest
+    return np.rint(numbers / scales[..., None]), scales
 
 
 def _checked(weights: Mapping[str, np.ndarray], name: str) -> np.ndarray:

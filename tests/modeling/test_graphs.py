@@ -86,7 +86,7 @@ def test_those_comparisons_meet_values_that_are_copied_and_generated():
 def unrounded(django):
     """Django's graphs before their wide products are put into integers. Tiny models have none."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("c2f_hf.modeling.onnx.graphs.narrowed", lambda graph: graph)
+        patch.setattr("c2f_hf.modeling.onnx.graphs.narrowed", lambda graph, _: graph)
         patch.setattr("c2f_hf.modeling.onnx.graphs._traced", {})
         return on_graphs(django.tokenizer, django.model)
 

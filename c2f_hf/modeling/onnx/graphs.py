@@ -32,6 +32,10 @@ from .narrowing import narrowed
 logger = logging.getLogger(__name__)
 
 _OPSET = 17
+# Layers that take all of a request's words and items, where each request is decoded alone.
+_READING_TOOLS = tuple(
+    f"relation_reader.{name}." for name in ("item", "layers", "pointers", "targets")
+)
 _TRACING = threading.Lock()  # the exporter has process-wide state
 
 # The axes of each input that vary from call to call.
@@ -100,6 +104,7 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
     network, known = TorchNetwork(model), _example(model)
     graphs = Graphs(settings, {}, {})
     weights = {f"model.{name}": name for name in model.state_dict()}
+    of_one_request = _READING_TOOLS if model.grammar.language.reads_tools else ()
     for step in network.steps:
         arguments = network.arguments(step, known)
         with torch.no_grad():
@@ -107,7 +112,8 @@ def _trace_steps(model: Any, settings: dict[str, Any]) -> Graphs:
         known = outputs | known
         names = [NEXT + name if name in arguments else name for name in outputs]
         traced = _trace(_Step(model, step, list(arguments)), arguments, names)
-        graph = without_repeats(without_unused(narrowed(with_weights_outside(traced, weights))))
+        graph = narrowed(with_weights_outside(traced, weights), of_one_request)
+        graph = without_repeats(without_unused(graph))
         graphs.weights[step] = [weight.name for weight in graph.graph.initializer]
         is_loop = not outputs.keys().isdisjoint(arguments)
         graphs.graphs[step] = (as_loop(graph) if is_loop else graph).SerializeToString()
