@@ -90,5 +90,6 @@ def _numbers(utterance: Utterance) -> Iterator[Finding]:
         if k in utterance.numbers:
             numeral = utterance.numbers[k]
             yield Finding(range(k, k + 1), NUMBER, {NUMBER: numeral} if numeral else {})
-        elif word.isascii() and word.isdigit():  # cut from a word, as in VY731
-            yield Finding(range(k, k + 1), NUMBER, {NUMBER: word.lstrip("0") or "0"})
+        elif (digits := word.removeprefix("x")).isascii() and digits.isdigit():
+            # It is a count such as x3, or was cut from a word such as VY731.
+            yield Finding(range(k, k + 1), NUMBER, {NUMBER: digits.lstrip("0") or "0"})

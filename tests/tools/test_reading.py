@@ -169,6 +169,7 @@ def test_nested_calls_of_a_public_corpus_come_back(parser, data_dir):
     [
         ("tip 50 cents", NUMBER, 50, 0.5, []),
         ("tip $5", NUMBER, 5, 5, []),
+        ("espresso x3", NUMBER, 3, 3, []),
         ("tip 15%", NUMBER, 15, 15, ["%"]),
         ("go 5 km", NUMBER, 5, 5, ["km"]),
         ("go 5 km", NUMBER | {"description": "In metres"}, 5, 5000, []),
