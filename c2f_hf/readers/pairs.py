@@ -15,7 +15,7 @@ import pyarrow
 import pyarrow.parquet
 from datasets import Dataset, Features, Value
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..files.delimited import Row, Unusable
 from ..files.text_encodings import decode, without_fence
 from .chats import chat_rows, chat_tools, is_xlam
@@ -110,51 +110,49 @@ def read_pairs(source: PairSource, wanted: Wanted = Wanted(), encoding: str | No
         if isinstance(source, Dataset)
         else os.fspath(source)
     )
+    with naming(name):
+        try:
+            return _read_pairs(name, source, wanted, encoding)
+        except RecursionError:
+            raise InputError("is nested too deeply to read") from None
 
+
+def _read_pairs(name: str, source: PairSource, wanted: Wanted, encoding: str | None) -> Pairs:
     def note(message: str) -> None:
         logger.warning("%s: %s", name, message)
 
-    try:
-        if isinstance(source, Dataset):
-            rows, has_header = read_dataset(source)
-        elif is_record(path := Path(source).expanduser(), encoding):
-            return _taught(name, read_record(path, encoding, note), note)
-        else:
-            rows, has_header = _read_file(path, wanted, encoding, note)
-        if not rows:
-            raise InputError("has no pairs")
-        if KEYS.issubset(rows[0].cells):
-            raise InputError(
-                "is a gateway's record in another form: give the file as it was written"
-            )
-        tools = None
-        if not any(wanted) and (exchanges := chat_rows(rows[0], rows[1:], note)):
-            tools = chat_tools(rows[0], rows[1:], note)
-            rows, has_header = exchanges, True
-        elif has_header and is_xlam(rows[0].cells):
-            tools = chat_tools(rows[0], rows[1:], note)
-        is_from_rasa = rows[0] is RASA_HEADER
-        layout = lay_out(rows, wanted, note, has_header=has_header)
-        nows = None if layout.now is None else [_time(row, layout.now) for row in layout.body]
-        schemas = None if layout.schema is None else [_tidy(r, layout.schema) for r in layout.body]
-        pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools, schemas)
-        pairs = replace(pairs, has_typed_values=not is_from_rasa)
-        if layout.history is not None:
-            histories = [read_history(_tidy(r, layout.history), r.number) for r in layout.body]
-            pairs = replace(pairs, histories=histories)
-            if any(histories):
-                note("earlier turns are used by a parser that reads tools, and ignored by others")
-        for row in layout.body:
-            said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
-            pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
-            pairs.targets.append(_tidy(row, layout.target))
-        return pairs
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{name}: is nested too deeply to read") from None
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror or error}") from None
+    if isinstance(source, Dataset):
+        rows, has_header = read_dataset(source)
+    elif is_record(path := Path(source).expanduser(), encoding):
+        return _taught(name, read_record(path, encoding, note), note)
+    else:
+        rows, has_header = _read_file(path, wanted, encoding, note)
+    if not rows:
+        raise InputError("has no pairs")
+    if KEYS.issubset(rows[0].cells):
+        raise InputError("is a gateway's record in another form: give the file as it was written")
+    tools = None
+    if not any(wanted) and (exchanges := chat_rows(rows[0], rows[1:], note)):
+        tools = chat_tools(rows[0], rows[1:], note)
+        rows, has_header = exchanges, True
+    elif has_header and is_xlam(rows[0].cells):
+        tools = chat_tools(rows[0], rows[1:], note)
+    is_from_rasa = rows[0] is RASA_HEADER
+    layout = lay_out(rows, wanted, note, has_header=has_header)
+    nows = None if layout.now is None else [_time(row, layout.now) for row in layout.body]
+    schemas = None if layout.schema is None else [_tidy(r, layout.schema) for r in layout.body]
+    pairs = Pairs(name, [row.number for row in layout.body], [], [], nows, tools, schemas)
+    pairs = replace(pairs, has_typed_values=not is_from_rasa)
+    if layout.history is not None:
+        histories = [read_history(_tidy(r, layout.history), r.number) for r in layout.body]
+        pairs = replace(pairs, histories=histories)
+        if any(histories):
+            note("earlier turns are used by a parser that reads tools, and ignored by others")
+    for row in layout.body:
+        said = _tidy(row, layout.utterance) or _tidy(row, layout.fallback)
+        pairs.utterances.append(f"{said}\n{_tidy(row, layout.continuation)}".strip())
+        pairs.targets.append(_tidy(row, layout.target))
+    return pairs
 
 
 def _taught(name: str, record: list[Recorded], note: Callable[[str], None]) -> Pairs:

@@ -1,6 +1,7 @@
 """What the `sql` parser makes of names, comments, cells, units and periods."""
 
 import json
+import os
 from datetime import datetime
 
 import pytest
@@ -150,3 +151,12 @@ def test_bad_descriptions_name_the_file_and_the_cause(content, cause, tmp_path):
         path.write_text(content)
     with pytest.raises(InputError, match=f"d.json: .*{cause}"):
         read_descriptions(path, read_schema(SCHEMA))
+
+
+def test_descriptions_through_a_pipe_have_the_same_limit(monkeypatch):
+    monkeypatch.setattr("c2f_hf.tables.descriptions.MAX_SCHEMA_CHARACTERS", 20)
+    outlet, inlet = os.pipe()
+    with open(inlet, "w") as file:
+        json.dump({"city": "where the customer lives"}, file)
+    with open(outlet), pytest.raises(InputError, match="36 bytes; the limit is 20"):
+        read_descriptions(f"/dev/fd/{outlet}", read_schema(SCHEMA))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from ...errors import InputError
+from ...errors import InputError, naming
 from ...modeling.modeling_c2f import C2FForSemanticParsing
 from ...modeling.tokenization_c2f import C2FTokenizer
 
@@ -18,27 +18,20 @@ def read_word_vectors(path: str, words: set[str]) -> dict[str, list[float]]:
     """The vectors of `words` in a GloVe-format file: on each line, a word and then its numbers."""
     vectors: dict[str, list[float]] = {}
     width = 0
-    try:
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(file, 1):
-                fields = line.replace("\t", " ").strip("\r\n ").split(" ")
-                fields = [field for field in fields if field]
-                if not fields or (not width and len(fields) == 2 and "".join(fields).isdecimal()):
-                    continue  # a blank line, or word2vec's header
-                width = width or len(fields) - 1
-                if len(fields) <= max(width, 1):
-                    raise InputError(
-                        f"{path}: line {number} is not a word and {width or 'its'} numbers"
-                    )
-                word = " ".join(fields[:-width])
-                if word.casefold() in words and (word in words or word.casefold() not in vectors):
-                    vectors[word.casefold()] = _numbers(fields[-width:], f"{path}: line {number}")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if not vectors:
-        raise InputError(
-            f"{path}: has no vector for any word of the training data (it must be UTF-8)"
-        )
+    with naming(path), Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            fields = line.replace("\t", " ").strip("\r\n ").split(" ")
+            fields = [field for field in fields if field]
+            if not fields or (not width and len(fields) == 2 and "".join(fields).isdecimal()):
+                continue  # a blank line, or word2vec's header
+            width = width or len(fields) - 1
+            if len(fields) <= max(width, 1):
+                raise InputError(f"line {number} is not a word and {width or 'its'} numbers")
+            word = " ".join(fields[:-width])
+            if word.casefold() in words and (word in words or word.casefold() not in vectors):
+                vectors[word.casefold()] = _numbers(fields[-width:], f"line {number}")
+        if not vectors:
+            raise InputError("has no vector for any word of the training data (it must be UTF-8)")
     return vectors
 
 
