@@ -28,7 +28,7 @@ from .tool_catalog import Catalog, shortlist
 from .tools_on_offer import ToolboxKind
 
 _TEXTS_AT_ONCE = 16
-_CLEAR_LEAD = 6.0  # past which an output is no surer for having no rival
+_CLEAR_LEAD = 4.0  # past which an output is no surer for having no rival
 
 
 @dataclass

@@ -45,7 +45,9 @@ _OF_PUBLIC = Mix(
     after_a_call=0.0,
 )
 _ROOMS = {1: 12, 16: 24, 24: 24, 32: 20, 48: 16, 96: 4}  # for items, and how often each is given
-_FOLLOW_UPS = 0.3  # of the applications' rows
+# Of the rows of applications that have written follow-ups, and of those that have none.
+_FOLLOW_UPS = {True: 0.36, False: 0.08}
+_LONE_WITHHELD = 0.3  # of the rows with room for one tool, those where it is the wrong one
 _STRANGERS = 0.035  # rows whose request is for other tools altogether
 _FEWER_REFUSED = 0.35  # the share of the written ones that give way to a request
 # Of the rows of a set that has prototypes, those that get them; and functions there with none.
@@ -73,7 +75,11 @@ def read_sources(seed: int) -> list[Source]:
         Source(list(_as_tool_sets(read())), portion, _OF_PUBLIC)
         for read, portion in _PUBLIC.items()
     ]
-    return [Source(written, 1 - sum(_PUBLIC.values()), Mix(), _FOLLOW_UPS), *public]
+    own, portion = [], (1 - sum(_PUBLIC.values())) / sum(len(t.examples) for t in written)
+    for has_follow_ups, share in _FOLLOW_UPS.items():
+        if sets := [tools for tools in written if bool(tools.follow_ups) == has_follow_ups]:
+            own.append(Source(sets, portion * sum(len(t.examples) for t in sets), Mix(), share))
+    return [*own, *public]
 
 
 def _as_tool_sets(groups: Iterable[call_corpora.Group]) -> Iterator[ToolSet]:
@@ -115,7 +121,8 @@ def _draw_row(
     if tools.examples[index].is_refused and generator.random() < _FEWER_REFUSED:
         index = generator.choice(tools.requests)
     (room,) = generator.choices(list(_ROOMS), list(_ROOMS.values()))
-    row = varied(Row(tools, tools.examples[index], (index,), room), source.mix, generator)
+    mix = source.mix._replace(withheld=_LONE_WITHHELD) if room == 1 else source.mix
+    row = varied(Row(tools, tools.examples[index], (index,), room), mix, generator)
     if generator.random() < source.follow_ups and (turn := FollowUps(tools, generator).draw()):
         row = Row(tools, turn, (), max(room, 24))
 

@@ -43,7 +43,7 @@ from .ranker_fitting import fit_calibration, fit_ranker
 from .splits import Splits
 from .start.building import model_to_pretrain
 from .start.encoder import load_encoder
-from .start.inherited_weights import drawn_back
+from .start.inherited_weights import DRAWN_BACK, drawn_back
 from .task import Results, Task
 
 _ROWS_IN_AN_EPOCH = 12_000
@@ -53,7 +53,6 @@ _FEWEST_USES = 4  # of a sketch token
 _VALUES = ["", "x", "0", "1", "2"]  # that need not be said
 JUDGED = 200  # held-out rows, between epochs
 _LONGEST_SKETCH, _NAME_STEP = 96, 8
-_DRAWN_BACK = 0.3  # towards an earlier run's weights, as the blend does better than either
 
 
 class QueryPretraining(Task):
@@ -131,7 +130,7 @@ class QueryPretraining(Task):
 
     def save(self, model: Any, folder: Path) -> None:
         first = self._first_weights
-        super().save(drawn_back(model, first, _DRAWN_BACK) if first else model, folder)
+        super().save(drawn_back(model, first, DRAWN_BACK) if first else model, folder)
 
     def further_record(self) -> dict[str, Any]:
         return {
