@@ -71,7 +71,7 @@ PRIORS = {
     "taught_function": Prior(limits=(None, None)),  # it has examples
     "lead": Prior(limits=(0, None)),  # its log-odds against the other candidates
     # Of a call after training on examples, which pretraining can't fit. The last two are cosines.
-    "tuned_call": Prior(1.0, -1.2, spread=0),  # such a parser gives `[]` too often, and is too sure
+    "tuned_call": Prior(1.0, -0.4, spread=0),  # such a parser gives `[]` too often, and is too sure
     "far_from_examples": Prior(-30.0, spread=0),  # by which it is beyond their topic's edge
     "nearer_function": Prior(-10.0, spread=0),  # by which another one's examples are nearer
     # Of calls in a conversation.
