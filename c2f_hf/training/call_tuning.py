@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,7 +45,6 @@ from .ranker_fitting import HeldOut, Judged, fit_calibration
 from .splits import Splits
 from .start.building import new_model
 from .start.choice import MODEL_SETTINGS, Start
-from .start.inherited_weights import drawn_back
 from .task import Results
 from .topics import off_topic_requests
 
@@ -115,7 +113,9 @@ class CallTuning(CallTask):
         args = fill_in(args, for_tuning(args, len(rows), processes))
         self.model = new_model(args, self.tokenizer, start, None, splits)
         self.model.generation_config.max_length = old.model.generation_config.max_length
-        self._first_weights = dict(old.model.named_parameters())
+        # The fewer the examples, the nearer it stays to these. That suits new requests.
+        self.first_weights = dict(old.model.named_parameters())
+        self.share_drawn_back = _HALF_WAY / (_HALF_WAY + self.train_size)
         config, earlier = self.model.config, old.model.config
         ranker, config.precisions = Ranker(earlier.ranker, earlier.calibration), earlier.precisions
         config.ranker, config.calibration = ranker.weights, ranker.calibration
@@ -236,13 +236,6 @@ class CallTuning(CallTask):
                 rows.append(varied(written, Mix(), generator))
         return rows
 
-    def _as_saved(self, model: Any) -> Any:
-        """The fewer the examples, the nearer to its first weights. That suits new requests."""
-        return drawn_back(model, self._first_weights, _HALF_WAY / (_HALF_WAY + self.train_size))
-
-    def save(self, model: Any, folder: Path) -> None:
-        super().save(self._as_saved(model), folder)
-
     def further_identity(self) -> dict[str, Any]:
         described = json.dumps(
             [self.tools.toolbox.tools, str(self.args.now), self.splits.train.nows]
@@ -259,7 +252,7 @@ class CallTuning(CallTask):
         if not rows:
             return 0, 0
         pairs = as_expected(self.splits.validation.select(rows), self.codec.toolbox, self._now)
-        results = self.parser_for(self._as_saved(model))(
+        results = self.parser_for(self.as_saved(model))(
             pairs.utterances,
             now=pairs.nows,
             history=pairs.histories,

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,7 +38,6 @@ from .ranker_fitting import HeldOut, fit_calibration, fit_ranker, fit_weights
 from .splits import Splits
 from .start.building import model_to_pretrain
 from .start.encoder import load_encoder
-from .start.inherited_weights import DRAWN_BACK, drawn_back
 from .task import Results
 
 _MOST_TAUGHT = 600  # examples of one set that give prototypes
@@ -70,7 +68,7 @@ class Pretraining(CallTask):
         self.codec = replace(self.codec, vocabularies=self._grown(known, random.Random(args.seed)))
         self.tokenizer = C2FTokenizer.from_codec(self.codec)
         self.model = model_to_pretrain(args, self.tokenizer, encoder, old, _LONGEST_SKETCH)
-        self._first_weights = dict(old.model.named_parameters()) if old else {}
+        self.first_weights = dict(old.model.named_parameters()) if old else {}
 
         self.held_out = held_out_rows()
         texts = [row.example.text for row in self.held_out]
@@ -91,10 +89,6 @@ class Pretraining(CallTask):
 
     def draw(self, generator: random.Random) -> list[Row]:
         return draw_rows(self._sources, generator)
-
-    def save(self, model: Any, folder: Path) -> None:
-        first = self._first_weights
-        super().save(drawn_back(model, first, DRAWN_BACK) if first else model, folder)
 
     def target(self, row: Row) -> Target:
         """The calls of a row, with their values as the rules convert them."""

@@ -43,7 +43,6 @@ from .ranker_fitting import fit_calibration, fit_ranker
 from .splits import Splits
 from .start.building import model_to_pretrain
 from .start.encoder import load_encoder
-from .start.inherited_weights import DRAWN_BACK, drawn_back
 from .task import Results, Task
 
 _ROWS_IN_AN_EPOCH = 12_000
@@ -79,7 +78,7 @@ class QueryPretraining(Task):
         )
         self.tokenizer = C2FTokenizer.from_codec(codec)
         self.model = model_to_pretrain(args, self.tokenizer, encoder, old, _LONGEST_SKETCH)
-        self._first_weights = dict(old.model.named_parameters()) if old else None
+        self.first_weights = dict(old.model.named_parameters()) if old else {}
 
         self._sources = {k: [Questions(s, codec) for s in some] for k, some in taught.items()}
         self._names: dict[int, Tensor] = {}
@@ -127,10 +126,6 @@ class QueryPretraining(Task):
         parser = self.tokenizer.parser_for(model, TorchNetwork(model))
         part = OwnDatabases(parser, [self._judged[k] for k in rows])
         return sum(row.right for row in part.judged()), len(rows)
-
-    def save(self, model: Any, folder: Path) -> None:
-        first = self._first_weights
-        super().save(drawn_back(model, first, DRAWN_BACK) if first else model, folder)
 
     def further_record(self) -> dict[str, Any]:
         return {

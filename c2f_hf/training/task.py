@@ -14,6 +14,7 @@ from .batches import plan_epoch
 from .output import OutputFolder
 from .splits import Splits
 from .start.encoder import FrozenStates
+from .start.inherited_weights import drawn_back
 
 Results = dict[str, dict[str, float]]
 
@@ -31,6 +32,8 @@ class Task(ABC):
     states: FrozenStates | None = None  # of a frozen encoder, which the model in training lacks
     prefers_earlier = False  # of weights that score alike, whether to keep the less trained
     new_rows: Mapping[str, int] = {}  # for a parameter that has grown, where untrained rows start
+    first_weights: Mapping[str, Tensor] = {}  # of the model that it began as, to blend with
+    share_drawn_back = 0.3  # towards those. Of two stages of pretraining, the blend beats either.
     outlook: Sequence[str] = ()  # once finished, sentences on what to expect of the model
 
     @abstractmethod
@@ -70,7 +73,12 @@ class Task(ABC):
     def collate(self, rows: Sequence[int]) -> Mapping[str, Tensor]:
         return self.tokenizer.pad([self.rows[row] for row in rows], return_tensors="pt")
 
+    def as_saved(self, model: Any) -> Any:
+        first = self.first_weights
+        return drawn_back(model, first, self.share_drawn_back) if first else model
+
     def save(self, model: Any, folder: Path) -> None:
+        model = self.as_saved(model)
         self.forget_private(model)
         model = self.states.held_by(model) if self.states else model
         dtype = getattr(torch, str(self.args.save_dtype))

@@ -15,8 +15,6 @@ from .encoder import Pretrained
 ARCHITECTURE = """language embedding_size hidden_size copy_mode track_attention attend_to_sketch
     read_whole_sketch one_stage""".split()
 
-# Of a later stage of pretraining, towards the earlier one. The blend does better than either.
-DRAWN_BACK = 0.3
 _SHARPNESS = 15  # of the weights that a new name gives to the old ones, by their cosines
 
 # The parameters that have a row for each entry of a vocabulary.
